@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := protocol environment agents launch
+# A strict editable install links each file, so it is redone whenever the list of files changes.
+FILES := $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
+
+.PHONY: demo test lint install bench clean
+
+demo: install
+	$(BIN)/unspoken run demo
+
+test: lint
+	$(BIN)/pytest -q -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(PACKAGES:%=-p unspoken.%)
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m tests.benchmarks.speed
+
+install: .venv/linked-$(FILES)
+
+.venv/linked-$(FILES): pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e '.[dev]' --config-settings editable_mode=strict
+	rm -f .venv/linked-*
+	touch $@
+
+clean:
+	rm -rf .venv build dist *.egg-info

@@ -1,0 +1,108 @@
+"""The shape of the elimination algorithms: test the remaining options in turn, and signal a removal by deviating."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents.parameters import require_joint_actions
+from unspoken.protocol.arrays import Bools, Floats, Ints
+from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SILENT, Orders
+
+
+class Turns(NamedTuple):
+    """The coming turns of some cells.
+
+    options: (cells, width), the next to be tested first. Past `remaining` (cells,) the cycle repeats.
+    """
+
+    cells: Ints
+    options: Ints
+    remaining: Ints
+
+
+class Review(NamedTuple):
+    """Whether each cell's next option fails; if not, for how many visits none can, inside these corridors."""
+
+    fails: Bools
+    visits: Ints
+    corridors: Floats | None
+
+
+class Elimination(GroupAgent):
+    """An option is a joint arm or a cluster. `tests` (trials, options) is the joint arm that tests each.
+
+    The last option is never removed. Where removals are signalled, it records their number as `removals`.
+    """
+
+    signals: ClassVar[bool] = True
+
+    def __init__(self, briefings: Sequence[Briefing], tests: Ints) -> None:
+        super().__init__(briefings)
+        if self.signals:
+            require_joint_actions(self.briefing)
+            self.record("removals", 0)
+        self.tests = tests
+        self._places = np.arange(tests.shape[1])
+        self._cycle = np.tile(self._places.astype(np.int16), (self.cell_count, 1))
+        self._remaining = np.full(self.cell_count, tests.shape[1])
+        self._visits = np.zeros(self.cell_count, np.int64)
+        self._deviating, self._sabotaged = np.zeros((2, self.cell_count), bool)
+        self._removals = np.zeros(len(briefings), np.int64)
+
+    @abstractmethod
+    def learn(self, seen: Observations, sabotaged: Bools) -> None:
+        """Update the statistics. `sabotaged` marks the visits on which some player deviated."""
+
+    @abstractmethod
+    def review(self, turns: Turns, joint_arms: Ints) -> Review:
+        """`joint_arms` (cells, steps) test the first options of `turns`. An order never runs past its steps."""
+
+    def remove_unsignalled(self, turns: Turns) -> Turns:
+        """Remove options that every player is known to reject."""
+        return turns
+
+    def observe(self, seen: Observations) -> None:
+        sabotaged = self._deviating[seen.cells]
+        if self.signals:
+            sabotaged |= seen.played != seen.intended
+        if sabotaged.any():
+            cells = seen.cells[sabotaged]
+            self._sabotaged[cells], trials = True, self.trials_of(cells)
+            np.add.at(self._removals, trials, 1)
+            self.record("removals", self._removals[trials], trials)
+        self.learn(seen, sabotaged)
+
+    def decide(self, request: Request) -> Orders:
+        cells = request.cells
+        turns = Turns(cells, self._cycle[cells], self._remaining[cells])
+        # A sabotage lapses every player's order, so it was the last visit, and its option comes last in the cycle.
+        turns = self.remove_unsignalled(self.advance(turns, request.visits - self._visits[cells], self._sabotaged[cells]))
+        self._cycle[cells], self._remaining[cells] = turns.options, turns.remaining
+        self._visits[cells], self._sabotaged[cells] = request.visits, False
+
+        width = turns.remaining.max()
+        steps, several = min(width, self.max_steps), turns.remaining > 1
+        joint_arms = self.tests[self.trials_of(cells)[:, None], turns.options[:, :steps]]
+        if self.signals and self.briefing.arms[self.briefing.player] == 1:
+            review = Review(np.zeros(len(cells), bool), np.full(len(cells), FOREVER), None)  # it can only follow
+        else:
+            review = self.review(Turns(cells, turns.options[:, :width], turns.remaining), joint_arms)
+        visits = np.where(several, review.visits, FOREVER)
+        if steps < width:
+            visits = np.where(turns.remaining > steps, np.minimum(visits, steps), visits)
+        deviating = self._deviating[cells] = review.fails & several
+        if deviating.any():
+            joint_arms[deviating, 0] = self.joint_arms.deviate(joint_arms[deviating, 0], self.briefing.player)
+            visits[deviating] = 1
+        repeats = (self._places[:steps] < turns.remaining[:, None]).astype(int)
+        return Orders(cells, joint_arms, repeats, visits, mode=np.where(several, ALERT if self.signals else OBSERVE, SILENT), corridors=review.corridors)
+
+    def advance(self, turns: Turns, visits: Ints, removed: Ints | Bools) -> Turns:
+        """Move each cycle on by some visits, and drop the last `removed` of the options passed."""
+        remaining = turns.remaining - removed
+        places = (visits[:, None] + self._places % remaining[:, None]) % turns.remaining[:, None]
+        return Turns(turns.cells, turns.options[np.arange(len(places))[:, None], places], remaining)

@@ -1,0 +1,58 @@
+"""Algorithms 1 and 2 of the latent paper: each state tests its admissible clusters in turn, by their best arms."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from unspoken.agents.algorithms.admissibility import Admissibility
+from unspoken.agents.algorithms.elimination import Elimination, Review, Turns
+from unspoken.agents.grouped import Observations
+from unspoken.protocol.arrays import Bools, Ints
+from unspoken.protocol.briefing import Briefing
+
+
+class MultipleKIntervals(Elimination):
+    def __init__(self, briefings: Sequence[Briefing]) -> None:
+        self.test = Admissibility(briefings)
+        super().__init__(briefings, self.test.best_arms)
+        self._sharers = np.array([np.bincount(arms)[arms] for arms in self.tests])  # clusters with the same best arm
+
+    def learn(self, seen: Observations, sabotaged: Bools) -> None:
+        joint_arms = seen.played if self.signals and seen.played is not None else seen.intended
+        self.test.estimator.add(self.keys_of(seen.cells, joint_arms), seen.rewards)
+
+    def failing(self, turns: Turns) -> Bools:
+        """(cells, width): whether the cluster of each coming turn fails now."""
+        failing: Bools = self.test.objections(turns.cells)[np.arange(len(turns.cells))[:, None], turns.options] > 0
+        return failing
+
+    def review(self, turns: Turns, joint_arms: Ints) -> Review:
+        failing, trials = self.failing(turns), self.trials_of(turns.cells)[:, None]
+        # The corridors keep every cluster that passes now inside the interval of each arm in the cycle.
+        means = self.test.by_arm[trials[:, :, None], joint_arms[:, :, None], turns.options[:, None, :]]
+        floor = np.where(failing[:, None, :], -np.inf, means).max(axis=2)
+        ceiling = np.where(failing[:, None, :], np.inf, means).min(axis=2)
+        samples, corridors = self.test.estimator.hold(self.keys_of(turns.cells[:, None], joint_arms), floor, ceiling)
+        passes = (samples // self._sharers[trials, turns.options[:, : joint_arms.shape[1]]]).min(axis=1)
+        visits = np.maximum(passes * turns.remaining, samples.min(axis=1))
+        # A cluster that fails now may pass again by its turn, so it is judged then.
+        visits = np.where(failing.any(axis=1), np.minimum(visits, failing.argmax(axis=1)), visits)
+        return Review(failing[:, 0], visits, corridors)
+
+
+class MultipleKIntervalsA(MultipleKIntervals):
+    """Tests clusters in turn. A common reward lets every player remove a failing one at the same moment."""
+
+    problem = "A"
+    signals = False
+
+    def remove_unsignalled(self, turns: Turns) -> Turns:
+        leading_failures = np.logical_and.accumulate(self.failing(turns), axis=1).sum(axis=1)
+        removed = np.minimum(leading_failures, turns.remaining - 1)
+        return self.advance(turns, removed, removed)
+
+
+class MultipleKIntervalsB(MultipleKIntervals):
+    """Tests clusters in turn. A player for whom one fails sabotages its turn, and everyone removes it."""
+
+    problem = "B"

@@ -1,0 +1,19 @@
+"""The built-in algorithms, by name."""
+
+from unspoken.agents.code import Code
+
+_CLASSES = {
+    "multiple-k-intervals-a": "multiple_k_intervals:MultipleKIntervalsA",
+    "multiple-k-intervals-b": "multiple_k_intervals:MultipleKIntervalsB",
+    "multiple-k-mdsee": "multiple_k_mdsee:MultipleKMDSEE",
+    "multiple-k-ucb": "multiple_k_ucb:MultipleKUCB",
+    "mucb": "mrucb_a:MUCB",
+    "mrucb-a": "mrucb_a:MRUCBA",
+    "mrucb-intervals": "mrucb_intervals:MRUCBIntervals",
+    "mht-dsee": "mht_dsee:MHTDSEE",
+    "mucb-intervals": "mrucb_intervals:MUCBIntervals",
+    "mdsee": "mht_dsee:MDSEE",
+    "random": "random_play:RandomPlay",
+}
+
+BUILT_IN = {name: Code(*f"unspoken.agents.algorithms.{target}".split(":")) for name, target in _CLASSES.items()}

@@ -1,0 +1,73 @@
+"""An agent's code as it travels to a player. Local modules go as text, so their folder can stay unreadable."""
+
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import linecache
+import pickle
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import reduce
+from types import ModuleType
+from typing import Any, NamedTuple
+
+
+class Source(NamedTuple):
+    """`filename` is what tracebacks and `__file__` show. A folder without `__init__.py` has no text."""
+
+    filename: str
+    text: bytes | None
+    is_package: bool = False
+
+
+@dataclass(frozen=True)
+class Code:
+    """A class, by module and name, or pickled by value if it was defined in a script or notebook."""
+
+    module: str
+    name: str
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    pickled: bytes | None = None
+
+    @contextmanager
+    def loaded(self) -> Iterator[Any]:
+        """Import the class afresh. Its local modules stay importable within the block."""
+        importer = _Importer(self.sources)
+        shadowed = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
+        sys.meta_path.insert(0, importer)
+        try:
+            if self.pickled is not None:
+                yield pickle.loads(self.pickled)
+            else:
+                yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
+        finally:
+            sys.meta_path.remove(importer)
+            for name in self.sources:
+                sys.modules.pop(name, None)
+            sys.modules.update(shadowed)
+
+
+class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def __init__(self, sources: Mapping[str, Source]) -> None:
+        self._sources = sources
+        for source in sources.values():
+            if source.text is not None:
+                # An entry without a time is never checked against the file, which a sandboxed player cannot read.
+                lines = importlib.util.decode_source(source.text).splitlines(keepends=True)
+                linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if name not in self._sources:
+            return None
+        source = self._sources[name]
+        spec = importlib.machinery.ModuleSpec(name, self, origin=source.filename, is_package=source.is_package)
+        spec.has_location = source.text is not None
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        source = self._sources[module.__name__]
+        if source.text is not None:
+            exec(compile(source.text, source.filename, "exec", dont_inherit=True), module.__dict__)

@@ -1,0 +1,60 @@
+"""Catoni's estimator, solved on a histogram around each arm's first sample."""
+
+import numpy as np
+
+from unspoken.agents.estimators.checkpointed import Checkpointed
+from unspoken.agents.estimators.estimator import Interval
+from unspoken.agents.estimators.histogram import Bins, Histograms
+from unspoken.agents.estimators.influence import catoni_constant, catoni_roots
+from unspoken.protocol.arrays import Floats, Ints
+
+_TOLERANCE = 0.02  # of the radius, on Newton's last step; the error that remains is far smaller
+
+
+class Catoni(Checkpointed):
+    """Needs only E|X − μ|^(1 + epsilon) ≤ v. The interval runs from the root on the bins' lower edges, less the
+    radius, to the root on their upper edges, plus the radius."""
+
+    def __init__(self, keys: int, level: float, epsilon: float, v: float) -> None:
+        self._constant = catoni_constant(epsilon)
+        super().__init__(keys, level, epsilon, v)
+        self._histograms = Histograms(keys)
+
+    def radius(self, count: Ints, level: Floats | float) -> Floats:
+        rho = self._rho(count, level)
+        finite = rho < 1
+        return np.where(finite, self.sigma * rho * self._widening(np.where(finite, rho, 0)), np.inf)
+
+    def _rho(self, count: Ints, level: Floats | float) -> Floats:
+        """ρ = p · C^(1/p) · (L/(εn))^(ε/p)."""
+        factor = self.power * self._constant ** (1 / self.power)
+        rho: Floats = factor * (level / self.epsilon / count) ** (self.epsilon / self.power)
+        return rho
+
+    def _widening(self, rho: Floats) -> Floats:
+        """w/σ."""
+        return 1 / np.sqrt(1 - rho * rho) if self.epsilon == 1 else 1 / (1 - rho)
+
+    def _store(self, keys: Ints, rewards: Floats) -> None:
+        self._histograms.add(keys, (rewards - self.anchor[keys]) / self.sigma)
+
+    def _solve(self, keys: Ints, count: Ints, level: Floats | float, extra: Floats | None = None) -> Interval:
+        # All in units of σ, measured from the anchor.
+        anchor, bins = self.anchor[keys], self._histograms.occupied(keys)
+        if extra is not None:
+            bins = _with_sample(bins, (extra - anchor) / self.sigma)
+        rho = self._rho(count, level)
+        widening = self._widening(rho)
+        radius = rho * widening
+        rate = (level / (self.epsilon * self._constant) / count) ** (1 / self.power) / widening
+        low, high = catoni_roots(bins, rate, self.epsilon, _TOLERANCE * radius)
+        return Interval(anchor + self.sigma * (low - radius), anchor + self.sigma * (high + radius))
+
+
+def _with_sample(bins: Bins, edges: Floats) -> Bins:
+    """The bins with one more sample for each key."""
+    keys = edges.shape[1]
+    owners = np.concatenate((bins.owners, np.arange(keys)))
+    order = owners.argsort(kind="stable")
+    merged, weights = np.concatenate((bins.edges, edges), axis=1), np.concatenate((bins.weights, np.ones(keys)))
+    return Bins(merged.take(order, axis=1), weights[order], owners[order])

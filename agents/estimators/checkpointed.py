@@ -1,0 +1,126 @@
+"""Estimators too costly to refresh at every sample. Their intervals stand between checkpoints."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, Outlook, ranks
+from unspoken.agents.parameters import RefusalError
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.orders import FOREVER, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
+
+MAX_KEYS = 2**20
+_REACH = 8  # in units of sigma: how far from the estimate an outlook lets the next sample fall
+_SLACK = 0.01  # of an interval's length: more than the error of any solver
+_STEEP = 1e200
+
+
+def next_checkpoint(count: Ints) -> Ints:
+    """After a refresh at n, the next is at n + ⌈n/4⌉."""
+    return count + (count + 3) // 4
+
+
+class Checkpointed(Estimator):
+    def __init__(self, keys: int, level: float, epsilon: float, v: float) -> None:
+        if keys > MAX_KEYS:
+            raise RefusalError(
+                f'this estimator takes at most {MAX_KEYS:,} states × joint arms, not {keys:,}; "truncated" has no limit'
+            )
+        super().__init__(keys, level)
+        self.epsilon, self.power = epsilon, 1 + epsilon
+        self.sigma: float = v ** (1 / self.power)
+        self.anchor = np.zeros(keys)
+        """Each key's first sample."""
+        self._lower, self._upper = np.full(keys, -np.inf), np.full(keys, np.inf)
+        # Refreshes that would leave the interval infinite are skipped.
+        first = np.ones(1, np.int64)
+        while first[0] < FOREVER and np.isinf(self.radius(first, level)[0]):
+            first = next_checkpoint(first)
+        self._due = np.full(keys, first[0])
+
+    @abstractmethod
+    def radius(self, count: Ints, level: Floats | float) -> Floats:
+        """Infinite while there are too few samples."""
+
+    @abstractmethod
+    def _store(self, keys: Ints, rewards: Floats) -> None:
+        """File samples that `count` does not yet include."""
+
+    @abstractmethod
+    def _solve(self, keys: Ints, count: Ints, level: Floats | float, extra: Floats | None = None) -> Interval:
+        """Finite intervals. `extra` (2, keys) is one more sample for each end, which `count` includes."""
+
+    def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
+        earlier = self.count[keys]
+        if not earlier.all():
+            fresh = np.flatnonzero(earlier == 0)
+            new_keys, first = np.unique(keys[fresh], return_index=True)
+            self.anchor[new_keys] = rewards[fresh[first]]
+        self._store(keys, rewards)
+        np.add.at(self.count, keys, 1)
+
+    def add(self, keys: Ints, rewards: Floats) -> None:
+        while len(keys):
+            # The samples past a key's checkpoint wait until it has been refreshed.
+            late, due = self._split(keys)
+            self.absorb(*((keys, rewards) if late is None else (keys[~late], rewards[~late])))
+            if len(due):
+                count = self.count[due]
+                self._lower[due], self._upper[due] = self._solve(due, count, self.level)
+                self._due[due] = next_checkpoint(count)
+            if late is None:
+                return
+            keys, rewards = keys[late], rewards[late]
+
+    def _split(self, keys: Ints) -> tuple[np.ndarray | None, Ints]:
+        """Which samples lie past their key's checkpoint, if any do, and the keys that reach one."""
+        if len(self.count) <= 4096 + len(keys):
+            excess = np.bincount(keys, minlength=len(self.count)) + self.count - self._due
+            due = (excess >= 0).nonzero()[0]
+            excess = excess[due]
+        else:
+            due, samples = np.unique(keys, return_counts=True)
+            excess = samples + self.count[due] - self._due[due]
+            due, excess = due[excess >= 0], excess[excess >= 0]
+        if not excess.any():
+            return None, due
+        late = np.isin(keys, due, kind="table")
+        crossing = keys[late]
+        late[late] = ranks(crossing) >= self._due[crossing] - self.count[crossing]
+        return late, due
+
+    def interval(self, keys: Ints, level: Floats | float) -> Interval:
+        count, levels = self.count[keys], np.broadcast_to(level, keys.shape)
+        finite = np.isfinite(self.radius(np.maximum(count, 1), levels)) & (count > 0)
+        lower, upper = np.full(keys.shape, -np.inf), np.full(keys.shape, np.inf)
+        if finite.any():
+            lower[finite], upper[finite] = self._solve(keys[finite], count[finite], levels[finite])
+        return Interval(lower, upper)
+
+    def standing(self, keys: Ints) -> Interval:
+        return Interval(self._lower[keys], self._upper[keys])
+
+    def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
+        return Hold(self._due[keys] - self.count[keys], None)
+
+    def outlook(self, keys: Ints, bar: Floats) -> Outlook:
+        """Sees past a checkpoint that is one sample away, by solving for that sample's worst cases.
+
+        Arms played in turn reach their checkpoints in consecutive rounds, which would otherwise cost a wake each.
+        """
+        (lower, upper), due = self.standing(keys), self._due[keys]
+        samples = due - self.count[keys]
+        near = (samples == 1).nonzero()[0]
+        if not len(near):
+            return Outlook(upper, lower, Hold(samples, None))
+        centre, known = self.anchor[keys[near]], np.isfinite(upper[near])
+        centre[known] = (lower[near[known]] + upper[near[known]]) / 2
+        low, high = centre - _REACH * self.sigma, centre + _REACH * self.sigma
+        worst = self._solve(keys[near], due[near], self.level, np.array([high, low]))
+        slack = _SLACK * abs(worst.upper - worst.lower)
+        lower[near], upper[near] = worst.lower + slack, worst.upper - slack
+        samples[near] += next_checkpoint(due[near]) - due[near]
+        corridors = open_corridors(len(keys))
+        corridors[near, LOW], corridors[near, HIGH] = low, high
+        corridors[near, LOW_SLOPE], corridors[near, HIGH_SLOPE] = -_STEEP, _STEEP  # only the first sample is bound
+        return Outlook(upper, lower, Hold(samples, corridors))

@@ -1,0 +1,78 @@
+"""What every estimator offers. A *key* indexes its table, and usually stands for one joint arm in one cell."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.protocol.arrays import Floats, Ints
+
+
+class Interval(NamedTuple):
+    """The estimate is the midpoint. With too few samples the interval is the whole line."""
+
+    lower: Floats
+    upper: Floats
+
+
+class Hold(NamedTuple):
+    """How long an order may run: up to `samples` more for each key, inside `corridors` (keys, 5) if there are any."""
+
+    samples: Ints
+    corridors: Floats | None
+
+
+class Outlook(NamedTuple):
+    """After each further sample that leaves the order standing, the interval reaches up to at least `least_upper`
+    and down to at least `greatest_lower`."""
+
+    least_upper: Floats
+    greatest_lower: Floats
+    hold: Hold
+
+
+class Estimator(ABC):
+    """Each end of an interval fails with probability at most exp(−level).
+
+    A key's results depend only on its own samples in order, never on how they are batched or on other keys.
+    """
+
+    def __init__(self, keys: int, level: float) -> None:
+        self.level = level
+        self.count = np.zeros(keys, np.int64)
+
+    @abstractmethod
+    def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
+        """Take in samples, oldest first. `levels` gives the level at which each arrived, where that varies."""
+
+    @abstractmethod
+    def interval(self, keys: Ints, level: Floats | float) -> Interval:
+        """The intervals from all the samples so far."""
+
+    @abstractmethod
+    def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
+        """Terms that lapse an order as soon as a standing interval may stop having upper > floor and lower < ceiling."""
+
+    def add(self, keys: Ints, rewards: Floats) -> None:
+        """Take in samples, and keep the standing intervals up to date."""
+        self.absorb(keys, rewards)
+
+    def standing(self, keys: Ints) -> Interval:
+        """The intervals that an algorithm acts on from round to round."""
+        return self.interval(keys, self.level)
+
+    def outlook(self, keys: Ints, bar: Floats) -> Outlook:
+        """Bounds on the standing intervals under an order, which keep `bar` inside them if they can."""
+        known = np.isfinite(bar)
+        hold = self.hold(keys, np.where(known, bar, -np.inf), np.where(known, bar, np.inf))
+        return Outlook(np.where(known, bar, -np.inf), np.where(known, bar, np.inf), hold)
+
+
+def ranks(keys: Ints) -> Ints:
+    """For each entry, how many earlier entries have the same key."""
+    order = np.argsort(keys.astype(np.uint16) if keys.max() < 2**16 else keys, kind="stable")  # 16 bits sort by radix
+    ordered, places = keys[order], np.arange(len(keys))
+    starts = np.where(np.concatenate(([True], ordered[1:] != ordered[:-1])), places, 0)
+    result = np.empty_like(places)
+    result[order] = places - np.maximum.accumulate(starts)
+    return result

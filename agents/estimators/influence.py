@@ -1,0 +1,57 @@
+"""Catoni's influence function for a finite moment of order p = 1 + ε, and its root."""
+
+import math
+
+import numpy as np
+
+from unspoken.agents.estimators.histogram import Bins
+from unspoken.protocol.arrays import Floats
+
+_NEWTON_STEPS = 4
+_BISECTIONS = 64
+
+
+def catoni_constant(epsilon: float) -> float:
+    """C = (ε/p)^(p/2) · ((1 − ε)/ε)^((1 − ε)/2), which is ½ at ε = 1."""
+    power = 1 + epsilon
+    return math.pow(epsilon / power, power / 2) * math.pow((1 - epsilon) / epsilon, (1 - epsilon) / 2)
+
+
+def influence(y: Floats, epsilon: float) -> tuple[Floats, Floats]:
+    """ψ(y) = sign(y) · ln(1 + |y| + C|y|^p), and its derivative."""
+    size = abs(y)
+    excess = catoni_constant(epsilon) * size**epsilon
+    size += size * excess
+    return np.copysign(np.log1p(size), y), (1 + (1 + epsilon) * excess) / (1 + size)
+
+
+def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) -> Floats:
+    """For each key and each row of edges, the m at which Σψ(λ(X − m)) = 0. `rate` is λ; the result is (rows, keys).
+
+    Each root stops moving once it has settled, so that it does not depend on the keys that are solved with it.
+    """
+    edges, weights, owners = bins
+    starts = owners.searchsorted(np.arange(len(rate)))
+    scaled, tolerance = edges * rate[owners], tolerance * rate
+
+    def total(terms: Floats) -> Floats:
+        sums: Floats = np.add.reduceat(terms * weights, starts, axis=1)
+        return sums
+
+    root = total(scaled) / np.add.reduceat(weights, starts)
+    moving: np.ndarray | bool = True
+    for _ in range(_NEWTON_STEPS):
+        value, slope = influence(scaled - root.take(owners, axis=1), epsilon)
+        step = total(value) / total(slope) * moving
+        root += step
+        moving = abs(step) > tolerance
+        if not moving.any():
+            return root / rate
+
+    # Newton's method overshoots when the samples lie far out on ψ's logarithmic tails.
+    low, high = np.minimum.reduceat(scaled, starts, axis=1), np.maximum.reduceat(scaled, starts, axis=1)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        above = total(influence(scaled - middle.take(owners, axis=1), epsilon)[0]) > 0
+        low, high = np.where(above, middle, low), np.where(above, high, middle)
+    return np.where(moving, low, root) / rate

@@ -1,0 +1,94 @@
+"""Estimators that are a running sum, so that a corridor on the sum of rewards can guard their intervals."""
+
+import math
+
+import numpy as np
+
+from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, ranks
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
+
+_ROUNDING = 4 * np.finfo(float).eps
+
+
+class Running(Estimator):
+    """The estimate is total / n, and the radius is width · (level / n)^exponent."""
+
+    def __init__(self, keys: int, level: float, width: float, exponent: float) -> None:
+        super().__init__(keys, level)
+        self.total = np.zeros(keys)
+        self._width, self._exponent = width, exponent
+
+    def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
+        # Unlike a sum, np.add.at adds in order, so the result does not depend on the batches.
+        np.add.at(self.count, keys, 1)
+        np.add.at(self.total, keys, rewards)
+
+    def radius(self, count: Ints | Floats, level: Floats | float) -> Floats:
+        radius: Floats = self._width * (level / count) ** self._exponent
+        return radius
+
+    def interval(self, keys: Ints, level: Floats | float) -> Interval:
+        count = self.count[keys]
+        pulls = np.maximum(count, 1)
+        mean, radius = self.total[keys] / pulls, np.where(count, self.radius(pulls, level), np.inf)
+        return Interval(mean - radius, mean + radius)
+
+    def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
+        """The total must stay within n·radius(n) of n·floor and n·ceiling. That is concave in n, so a chord is safe."""
+        count, total = self.count[keys], self.total[keys]
+        samples = self._reach(count, total, floor, ceiling)
+        first, last = count + 1, count + samples
+        room = first * self.radius(first, self.level)
+        growth = (last * self.radius(last, self.level) - room) / (samples - 1)
+        low_slope, high_slope = (np.where(np.isfinite(bound), bound, 0) for bound in (floor, ceiling))
+        # The environment sums from the order's start and the player from the trial's, so their last bits differ.
+        size = abs(total) + last * (abs(low_slope) + abs(high_slope) + room / first)
+        room -= _ROUNDING * samples * size
+        corridors = open_corridors(*keys.shape)
+        corridors[..., LOW], corridors[..., LOW_SLOPE] = first * floor - total - room, low_slope - growth
+        corridors[..., HIGH], corridors[..., HIGH_SLOPE] = first * ceiling - total + room, high_slope + growth
+        return Hold(samples, corridors)
+
+    def _reach(self, count: Ints, total: Floats, floor: Floats, ceiling: Floats) -> Ints:
+        """The chord's length: a little past where the present mean would cross, since a chord is tight at its ends."""
+        pulls = np.maximum(count, 1)
+        mean, radius = total / pulls, self.radius(pulls, self.level)
+        shrinkage = np.clip(np.maximum(floor - mean, mean - ceiling) / radius, 0.25**self._exponent, 1)
+        reach: Ints = (count * (1.1 * shrinkage ** (-1 / self._exponent) - 1)).astype(np.int64) + 8
+        return reach
+
+
+class Mean(Running):
+    """The plain mean of `sigma`-sub-Gaussian rewards. At level 2 ln T its radius is the papers' σ·√(4 ln T / n)."""
+
+    def __init__(self, keys: int, level: float, sigma: float) -> None:
+        super().__init__(keys, level, sigma * math.sqrt(2), 0.5)
+
+
+class Truncated(Running):
+    """The truncated mean of Bubeck, Cesa-Bianchi and Lugosi, for means no larger in size than `mean_bound`."""
+
+    def __init__(
+        self, keys: int, level: float, epsilon: float, v: float, mean_bound: float, c: float | None = None
+    ) -> None:
+        self._power = 1 + epsilon
+        self._raw_scale = math.pow(v, 1 / self._power) + mean_bound  # u^(1/p)
+        exponent = epsilon / self._power
+        super().__init__(keys, level, self._raw_scale * (4 if c is None else c**exponent), exponent)
+
+    def threshold(self, sample: Ints, level: Floats | float) -> Floats:
+        """Sample s, counted from 1, counts as 0 if its size exceeds (u·s/L)^(1/p)."""
+        threshold: Floats = self._raw_scale * (sample / level) ** (1 / self._power)
+        return threshold
+
+    def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
+        threshold = self.threshold(self.count[keys] + ranks(keys) + 1, self.level if levels is None else levels)
+        super().absorb(keys, np.where(abs(rewards) > threshold, 0, rewards))
+
+    def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
+        hold = super().hold(keys, floor, ceiling)
+        assert hold.corridors is not None
+        # The corridor sees raw rewards, so the order must lapse at any reward that might be truncated.
+        hold.corridors[..., LIMIT] = self.threshold(self.count[keys] + 1, self.level)
+        return hold

@@ -1,0 +1,79 @@
+"""The grouped interface: one object for each player and group of trials, which answers with standing orders."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.joint_arms import JointArms
+from unspoken.protocol.orders import Orders, max_steps
+
+
+class Observations(NamedTuple):
+    """The visits that this player's orders reported, oldest first. Each array is (visits,).
+
+    `intended` and `played` are joint arms. `played` is None where the problem does not show it.
+    """
+
+    cells: Ints
+    intended: Ints
+    played: Ints | None
+    rewards: Floats
+
+
+class Request(NamedTuple):
+    """A call for orders, at the start of `round`.
+
+    states: (trials,). This round's state in each trial.
+    cells: (lapsed,). The cells whose orders have lapsed. Those that this round visits must get a new one.
+    visits: (lapsed,). How often each has been visited since the trial began.
+    """
+
+    round: int
+    states: Ints
+    cells: Ints
+    visits: Ints
+
+
+class GroupAgent(ABC):
+    """Plays one player's part in several trials at once, with tables over cells: cell = trial × states + state.
+
+    An order may be cut short, so `decide` must be right whenever it is called. Trials must not learn from each other.
+    """
+
+    problem: ClassVar[str] = "C"
+    groupable: ClassVar[bool] = True
+
+    def __init__(self, briefings: Sequence[Briefing]) -> None:
+        self.briefings = briefings
+        self.briefing = briefings[0]
+        """Trials differ only in their seeds and cluster means, so the first briefing speaks for the rest."""
+        self.joint_arms = JointArms(self.briefing.arms)
+        self.cell_count = len(briefings) * self.briefing.states
+        self.max_steps = max_steps(self.cell_count)
+
+    @abstractmethod
+    def observe(self, seen: Observations) -> None:
+        """Learn from reported visits. They always arrive before the next request."""
+
+    @abstractmethod
+    def decide(self, request: Request) -> Orders:
+        """Return orders that lapse no later than the decision could change."""
+
+    def record(self, name: str, values: ArrayLike, trials: ArrayLike | None = None) -> None:
+        """Log a number for each of some trials of the group (by default all), for `metrics.csv`."""
+        trials = np.arange(len(self.briefings)) if trials is None else np.atleast_1d(trials)
+        values = np.broadcast_to(np.asarray(values, float), trials.shape)
+        entries = zip(trials.tolist(), [name] * len(trials), values.tolist(), strict=True)
+        self.__dict__.setdefault("_recorded", []).extend(entries)
+
+    def trials_of(self, cells: Ints) -> Ints:
+        return cells // self.briefing.states
+
+    def keys_of(self, cells: Ints, joint_arms: Ints) -> Ints:
+        """Indices into a flat table of shape (cells, joint arms)."""
+        return cells * self.joint_arms.count + joint_arms

@@ -1,0 +1,46 @@
+"""Checks on an algorithm's parameters and on what its briefing gives it."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from unspoken.protocol.arrays import Floats
+from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.problems import PROBLEMS
+
+
+class RefusalError(ValueError):
+    """The algorithm cannot play with these parameters or this briefing. The text says what is missing."""
+
+
+def number(name: str, value: object, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not low <= value <= high:
+        raise RefusalError(f"`{name}` must be a number from {low:g} to {high:g}, not {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise RefusalError(f"`{name}` must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value.lower()
+
+
+def cluster_means(briefings: Sequence[Briefing]) -> Floats:
+    """(trials, clusters, joint arms)."""
+    if briefings[0].cluster_means is None:
+        raise RefusalError(
+            "it needs the clusters' means, which a team gets only in a game with a [latent] table, "
+            'and with knows = "means" or knows = { error = ... }'
+        )
+    return np.array([briefing.cluster_means for briefing in briefings])
+
+
+def require_joint_actions(briefing: Briefing) -> None:
+    if not PROBLEMS[briefing.problem].shows_actions:
+        raise RefusalError(f'it needs to see the joint action, which problem {briefing.problem} hides; use "B" or "full"')
+
+
+def log_horizon(rounds: float) -> float:
+    """The papers' ln T, kept positive at T = 1."""
+    return math.log(max(rounds, 2))

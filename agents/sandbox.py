@@ -1,0 +1,126 @@
+"""Confines a player process. Every Linux-only call of a player is here.
+
+Each step returns the layers that it really put in force, which is none where the system lacks them.
+"""
+
+import ctypes
+import errno
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+LAYERS = ("landlock", "seccomp")
+
+_COMPUTING = """
+    brk munmap mremap mprotect madvise mbind get_mempolicy membarrier rseq set_robust_list set_tid_address
+    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer
+    clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep sched_yield getrusage getcpu
+    getpid gettid getuid geteuid getgid getegid getrlimit getrandom uname sysinfo exit exit_group
+"""
+# Landlock decides which files open. The only sockets are those of the link, made before the filter.
+_DESCRIPTORS = """
+    open openat close read readv pread64 write writev lseek getdents64 getcwd chdir dup dup2 dup3 pipe pipe2 eventfd2
+    stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat sendto recvfrom
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait
+"""
+_CLONE_THREAD = 0x10000
+_MAP_SHARED, _MAP_ANONYMOUS = 0x1, 0x20
+_FUTEX_PRIVATE, _FUTEX_COMMAND, _FUTEX_WAITS = 0x80, 0x7F, (0, 9)
+_HARMLESS_FCNTLS = (0, 1, 2, 3, 4, 1030)  # duplicating and flags; no locks, leases or signal owners
+_HARMLESS_IOCTLS = (0x5401, 0x5421, 0x5450, 0x5451)  # TCGETS, FIONBIO, FIONCLEX, FIOCLEX
+_PR_SET_PDEATHSIG = 1
+
+
+def die_with_parent() -> None:
+    """Have the kernel end this process with the thread that started it, even if this one is stopped or stuck."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def cap_memory(megabytes: int) -> list[str]:
+    if sys.platform != "linux":
+        return []
+    import resource
+
+    ceiling = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    cap = megabytes * 2**20 if ceiling == resource.RLIM_INFINITY else min(ceiling, megabytes * 2**20)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    return ["memory cap"]
+
+
+def restrict_files(readable: Iterable[str], listable: Iterable[str]) -> list[str]:
+    """Deny every file but these. It binds only threads started later, so call it before there are any."""
+    if sys.platform != "linux":
+        return []
+    import landlock
+
+    access = landlock.FSAccess
+    try:
+        rules = landlock.Ruleset()
+    except landlock.LandlockError:
+        return []
+    for path in readable:
+        if os.path.exists(path):
+            rules.allow(path, rules=access.READ_FILE | (access.READ_DIR if os.path.isdir(path) else 0))
+    rules.allow(*filter(os.path.isdir, listable), rules=access.READ_DIR)
+    rules.allow(os.devnull, rules=access.READ_FILE | access.WRITE_FILE)
+    rules.apply()
+    os.close(rules._fd)
+    return ["landlock"]
+
+
+def prepare_filter() -> Any:
+    """The list of allowed system calls, or None. Loading its library starts a process, so this comes first."""
+    if sys.platform != "linux":
+        return None
+    try:
+        import pyseccomp as seccomp
+    except (RuntimeError, OSError):  # the system has no libseccomp
+        return None
+
+    calls = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+    calls.set_attr(seccomp.Attr.CTL_TSYNC, 1)
+
+    def allow(name: str, *conditions: tuple[int, ...]) -> None:
+        calls.add_rule(seccomp.ALLOW, name, *(seccomp.Arg(*condition) for condition in conditions))
+
+    for name in (_COMPUTING + _DESCRIPTORS).split():
+        if name not in ("open", "openat"):
+            allow(name)
+    # Before its third version, Landlock lets a file be truncated as it is opened for reading.
+    allow("open", (1, seccomp.MASKED_EQ, os.O_TRUNC, 0))
+    allow("openat", (2, seccomp.MASKED_EQ, os.O_TRUNC, 0))
+    allow("openat", (2, seccomp.MASKED_EQ, os.O_ACCMODE, os.O_WRONLY))
+    # Threads, but no processes. The flags of clone3 cannot be inspected, and without it libc uses clone.
+    allow("clone", (0, seccomp.MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
+    calls.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
+    # Files may be mapped shared, since none opens for writing. Shared anonymous memory would escape the cap.
+    allow("mmap", (3, seccomp.MASKED_EQ, _MAP_SHARED, 0))
+    allow("mmap", (3, seccomp.MASKED_EQ, _MAP_ANONYMOUS, 0))
+    # Waking a futex in a library's mapped file would signal another process. Joining a thread only waits.
+    allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_PRIVATE, _FUTEX_PRIVATE))
+    for command in _FUTEX_WAITS:
+        allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_COMMAND, command))
+    for command in _HARMLESS_FCNTLS:
+        allow("fcntl", (1, seccomp.EQ, command))
+    for request in _HARMLESS_IOCTLS:
+        allow("ioctl", (1, seccomp.EQ, request))
+    for name in ("kill", "tgkill", "sched_getaffinity"):
+        allow(name, (0, seccomp.EQ, os.getpid()))
+    allow("sched_getaffinity", (0, seccomp.EQ, 0))
+    allow("prlimit64", (0, seccomp.EQ, 0), (2, seccomp.EQ, 0))
+    return calls
+
+
+def restrict_calls(calls: Any) -> list[str]:
+    """Load the filter on all threads. No socket can be opened afterwards, so connect first."""
+    if calls is None:
+        return []
+    try:
+        calls.load()
+    except OSError:
+        return []
+    return ["seccomp"]

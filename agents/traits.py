@@ -1,0 +1,45 @@
+"""What the launcher must know about an agent's class, found out where that class may safely be imported."""
+
+import difflib
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from unspoken.agents.agent import Agent
+from unspoken.agents.grouped import GroupAgent
+from unspoken.agents.parameters import RefusalError
+from unspoken.protocol.problems import PROBLEMS
+
+
+class Traits(NamedTuple):
+    problem: str
+    groupable: bool
+    decides_every_round: bool
+
+
+def examine(kind: Any, params: Mapping[str, Any]) -> Traits:
+    """Raises `RefusalError` unless `kind` is an agent that takes these parameters."""
+    if not (isinstance(kind, type) and issubclass(kind, Agent | GroupAgent)):
+        raise RefusalError("it must be a subclass of unspoken.agents.Agent")
+    if inspect.isabstract(kind):
+        raise RefusalError(f"it must define {' and '.join(sorted(kind.__abstractmethods__))}")
+    problem = {name.lower(): name for name in PROBLEMS}.get(str(kind.problem).lower())
+    if problem is None:
+        raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
+    signature = inspect.signature(kind)
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
+        known = [*list(signature.parameters)[1:], "sigma", "epsilon", "v"]
+        for name in params:
+            if name not in known:
+                hint = "".join(f" Did you mean `{near}`?" for near in difflib.get_close_matches(name, known, 1))
+                raise RefusalError(f"it has no parameter `{name}`.{hint} It takes {', '.join(known)}")
+    try:
+        signature.bind(None, **params)
+    except TypeError as error:
+        raise RefusalError(f"its constructor must take the briefing and the team's params ({error})") from None
+    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent))
+
+
+def defaults(kind: type) -> dict[str, Any]:
+    """The constructor's parameters, after the briefing, with their defaults."""
+    return {parameter.name: parameter.default for parameter in list(inspect.signature(kind).parameters.values())[1:]}

@@ -1,0 +1,1 @@
+"""The hidden world: means, noise, nature, the rules of the game and the server."""

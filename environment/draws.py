@@ -1,0 +1,110 @@
+"""The random side of a group of trials: its hidden world, and each block's states and noise."""
+
+import hashlib
+import operator
+import traceback
+from collections.abc import Sequence
+
+import numpy as np
+
+from unspoken.environment import kernel
+from unspoken.environment.game import Game
+from unspoken.environment.nature import Adversary, Custom, NatureError, Oblivious
+from unspoken.environment.noise import Bernoulli
+from unspoken.environment.seeds import generator
+from unspoken.environment.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
+from unspoken.protocol.arrays import Floats
+from unspoken.protocol.joint_arms import JointArms
+from unspoken.protocol.problems import PROBLEMS
+
+
+class Draws:
+    """Each (trial, stream, block) has its own generator, so a draw never depends on what else is drawn or skipped."""
+
+    def __init__(self, game: Game, problem: str, seed: str, trials: Sequence[int]) -> None:
+        self.game, self.seed, self.trials = game, seed, trials
+        self.streams = [0 if PROBLEMS[problem].common_reward else player for player in range(game.players)]
+        self.reward_kind = BERNOULLI if isinstance(game.law, Bernoulli) else ADDITIVE
+        samples, spans = np.zeros(0), np.zeros((0, 0, 2), np.int64)
+        if game.samples is not None:
+            self.reward_kind = RESAMPLED
+            samples, spans = game.samples.values, np.stack([game.samples.starts, game.samples.counts], axis=-1)
+        joint, width, streams = JointArms(game.arms), min(BLOCK, game.rounds), len(set(self.streams))
+        parts = [joint.part(np.arange(joint.count), player) * joint.strides[player] for player in range(game.players)]
+        means = np.array([game.draw_means(seed, trial) for trial in trials], np.float64)
+        self.world = World(
+            parts=np.array(parts, np.int32),
+            clusters=np.array([game.draw_assignment(seed, trial) for trial in trials], np.int32).ravel(),
+            means=means,
+            best=means.max(axis=2),
+            scale=np.array(game.scale, np.float64),
+            samples=np.array(samples, np.float64),
+            sample_spans=spans.astype(np.int64),
+            states=np.zeros((len(trials), width + 1), np.int32),
+            noise=np.zeros((streams, len(trials), width)),
+            drawn=np.zeros((streams, len(trials)), np.int8),
+            actions=np.zeros((len(trials), width), np.uint16),
+        )
+        self.block_start = self.block_length = 0
+        self._adversaries: dict[int, Adversary] = {}
+
+    def begin_block(self, first: int) -> None:
+        world, game = self.world, self.game
+        world.states[:, 0] = world.states[:, self.block_length]  # an adaptive nature has already chosen it
+        self.block_start, self.block_length = first, min(BLOCK, game.rounds - first)
+        world.drawn[:] = False
+        if isinstance(game.nature, Oblivious) and game.states > 1:
+            for index, trial in enumerate(self.trials):
+                rng = generator(self.seed, "nature", trial, first // BLOCK)
+                world.states[index, : self.block_length] = game.nature.draw(rng, game.states, first, self.block_length)
+
+    def draw_noise(self, stream: int, index: int) -> None:
+        """Make sure that the block holds this stream's noise for the trial at `index` in the group."""
+        if not self.world.drawn[stream, index]:
+            rng = generator(self.seed, "noise", self.trials[index], stream, self.block_start // BLOCK)
+            self.world.noise[stream, index, : self.block_length] = self.game.law.draw(rng, self.block_length)
+            self.world.drawn[stream, index] = True
+
+    def rewards(self, index: int, round: int, joint_arm: int) -> list[float]:
+        """What each player gets for this joint arm, in a round of the current block."""
+        world, column = self.world, round - self.block_start
+        cluster = world.clusters[index * self.game.states + world.states[index, column]]
+        for stream in self.streams:
+            self.draw_noise(stream, index)
+        # A few rounds at a time are quicker uncompiled.
+        reward = getattr(kernel.reward, "py_func", kernel.reward)
+        draws = world.noise[self.streams, index, column]
+        return [float(reward(world, self.reward_kind, index, cluster, joint_arm, draw)) for draw in draws]
+
+    def state_means(self, index: int) -> Floats:
+        """(states, joint arms) for the trial at `index` in the group."""
+        means: Floats = self.world.means[index][self.world.clusters.reshape(len(self.trials), -1)[index]]
+        return means
+
+    def consult(self, nature: Custom, round: int) -> None:
+        """Have a user's nature choose this round's states, given the round before."""
+        world, column = self.world, round - self.block_start
+        for index, trial in enumerate(self.trials):
+            last = (int(world.states[index, column - 1]), int(world.actions[index, column - 1]))
+            try:
+                if round == 0:
+                    rng = generator(self.seed, "adversary", trial)
+                    self._adversaries[index] = nature.make(self.state_means(index), rng)
+                state = operator.index(self._adversaries[index].choose(round, *(last if round else (None, None))))
+            except Exception as error:
+                cause = "".join(traceback.format_exception(error)).rstrip()
+                raise NatureError(f"nature failed in round {round} of trial {trial}:\n{cause}") from error
+            if not 0 <= state < self.game.states:
+                raise NatureError(
+                    f"nature chose state {state} in round {round} of trial {trial}, "
+                    f"but the states are 0 to {self.game.states - 1}"
+                )
+            world.states[index, column] = state
+
+
+def fingerprint(game: Game, seed: str, trial: int) -> str:
+    """A hash of a trial's world and first draws. Where it changes, the record cannot be regenerated."""
+    draws = Draws(game, "A", seed, [trial])
+    draws.begin_block(0)
+    draws.draw_noise(0, 0)
+    return hashlib.sha256(b"".join(table.tobytes() for table in draws.world)).hexdigest()[:32]

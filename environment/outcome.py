@@ -1,0 +1,20 @@
+"""What a finished group of trials amounts to."""
+
+from dataclasses import dataclass
+
+from unspoken.protocol.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Arrays are (trials, curve rounds) and cumulative; lists have an entry a trial, and `metrics` one a player."""
+
+    trials: list[int]
+    rounds: list[int]
+    regret: Floats
+    optimal: Ints
+    disagreements: Ints
+    states_others: list[bool]  # whether any player ever stated another's coordinate
+    first_disagreement: list[int | None]
+    digests: list[str]
+    metrics: list[dict[str, Floats]]

@@ -1,0 +1,96 @@
+"""The game loop: drives a match over one link per seat."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from unspoken.environment.game import Game
+from unspoken.environment.information import Information, brief
+from unspoken.protocol.briefing import pack_briefings
+from unspoken.protocol.channel import Link, LinkError
+from unspoken.protocol.messages import Failure, ProtocolError, Ready, Reply, Start, Wake, decode, encode, expect
+
+if TYPE_CHECKING:
+    from unspoken.environment.match import Match
+
+
+class PlayerError(Exception):
+    """A player crashed, fell silent or broke the protocol, which ends its team."""
+
+    def __init__(self, player: int, round: int, cause: str, trial: int | None = None) -> None:
+        where = f"round {round}" if trial is None else f"round {round} of trial {trial}"
+        super().__init__(f"player {player} failed in {where}: {cause}")
+        self.player, self.round, self.cause, self.trial = player, round, cause, trial
+
+
+class Watcher:
+    """Follows a match. This one sees nothing; subclasses show progress or trace rounds."""
+
+    def limit(self, match: "Match") -> int | None:
+        """A later round at which play must pause for `played`. Pauses send no message."""
+        return None
+
+    def played(self, match: "Match") -> None:
+        """Called whenever play pauses."""
+
+    def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
+        """Called with each accepted reply."""
+
+
+def starts(game: Game, information: Information, seed: str, trials: Sequence[int]) -> list[Start]:
+    """Each player's opening message for a group."""
+    briefings = [brief(game, information, seed, trial) for trial in trials]
+    return [pack_briefings(column) for column in zip(*briefings, strict=True)]
+
+
+def greet(link: Link, start: Start) -> Callable[[], list[str]]:
+    """Brief a player. The result waits until it is ready, and returns the isolation that it reports."""
+
+    def ready() -> list[str]:
+        try:
+            return expect(decode(link.receive()), Ready).isolation.split(",")
+        except (LinkError, ProtocolError) as error:
+            raise PlayerError(start.player, 0, _cause(error)) from None
+
+    try:
+        link.send(encode(start))
+    except LinkError as error:
+        raise PlayerError(start.player, 0, _cause(error)) from None
+    return ready
+
+
+def serve(match: "Match", links: Sequence[Link], watcher: Watcher) -> None:
+    """Play a match to its end with players that are ready."""
+    unanswered: dict[int, Wake] = {}
+
+    def collect(seat: int) -> None:
+        wake = unanswered.pop(seat)
+        try:
+            reply = decode(links[seat].receive())
+            if isinstance(reply, Failure):
+                trial = match.trials[reply.trial] if 0 <= reply.trial < len(match.trials) else None
+                raise PlayerError(match.players[seat], reply.round, reply.cause, trial)
+            reply = expect(reply, Reply)
+            match.accept(seat, wake, reply)
+        except (LinkError, ProtocolError) as error:
+            raise PlayerError(match.players[seat], wake.round, _cause(error)) from None
+        watcher.replied(seat, wake, reply)
+
+    while not match.finished:
+        wakes = match.advance(watcher.limit(match))
+        watcher.played(match)
+        for seat, wake in wakes:
+            if seat in unanswered:
+                collect(seat)
+            unanswered[seat] = wake
+            try:
+                links[seat].send(encode(wake))
+            except LinkError as error:
+                raise PlayerError(match.players[seat], wake.round, _cause(error)) from None
+        # Play goes on while players digest a wake that asks for no orders.
+        for seat, wake in wakes:
+            if wake.cells or match.finished:
+                collect(seat)
+
+
+def _cause(error: LinkError | ProtocolError) -> str:
+    return f"it {error}" if isinstance(error, LinkError) else f"it broke the protocol: {error}"

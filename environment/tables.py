@@ -1,0 +1,93 @@
+"""The arrays that the compiled rules read and write.
+
+A *seat* is a player present in a match: every player in a run, and a single one in a replay.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.protocol.arrays import Floats, Ints, Records
+
+BLOCK = 15_000  # rounds drawn and recorded at a time; not a power of two, whose rows would collide in the CPU cache
+
+ADDITIVE, BERNOULLI, RESAMPLED = range(3)
+
+
+def _record(**fields: str) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+MATCH = _record(
+    round="i8",
+    block_start="i8",
+    states="i8",
+    idle="i8",  # lapsed orders, over all seats
+    reward_kind="i8",
+    shows_actions="?",
+    lockstep="?",
+    chaser="?",
+    scripted="?",  # joint actions are read from the record
+    watched="?",  # intentions are kept
+)
+SEAT = _record(
+    player="i8",
+    stream="i8",  # of noise; a common reward is one stream for all
+    pending="i8",  # observations not yet sent
+    queued="i8",  # lapsed cells not yet announced
+    expiry="i8",  # no order expires before this round
+    due="?",
+)
+TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreement="i8", states_others="?")
+ORDER = _record(
+    visits_left="i4",  # 0 once it has lapsed
+    until="i4",
+    length="i4",
+    step="i4",
+    repeats_left="i4",
+    intended="i4",
+    part="i4",  # this player's term in the number of the intended joint arm
+    unknown="i4",
+    mode="i1",
+    guarded="?",  # it has corridors
+    queued="?",
+)
+STEP = _record(
+    joint_arm="i4",
+    part="i4",
+    repeats="i4",
+    tally="i4",  # the first step with this joint arm, which keeps the count and total for all of them
+)
+GUARD = _record(low="f8", low_slope="f8", high="f8", high_slope="f8", limit="f8", count="f8", total="f8")
+INTENTION = _record(joint_arm="i4", unknown="i4")
+
+
+class World(NamedTuple):
+    """The hidden side of a group of trials, and the current block of rounds."""
+
+    parts: Ints  # (players, joint arms): each player's term in the number of a joint arm
+    clusters: Ints  # (cells,)
+    means: Floats  # (trials, clusters, joint arms)
+    best: Floats  # (trials, clusters)
+    scale: Floats  # (joint arms,)
+    samples: Floats
+    sample_spans: Ints  # (clusters, joint arms, start and count)
+    states: Ints  # (trials, block + 1); an adaptive nature fills in the next round's
+    noise: Floats  # (streams, trials, block)
+    drawn: Ints  # (streams, trials): whether the block's noise is there; silent orders need none
+    actions: Ints  # (trials, block)
+
+
+class Book(NamedTuple):
+    """The standing orders and all that play changes."""
+
+    match: Records  # (1,) MATCH
+    seats: Records  # (seats,) SEAT
+    trials: Records  # (trials,) TRIAL
+    visits: Ints  # (cells,)
+    orders: Records  # (cells, seats) ORDER
+    steps: Records  # (cells, seats, steps) STEP
+    guards: Records  # (cells, seats, steps) GUARD
+    queue: Ints  # (seats, cells)
+    observations: Records  # (seats, capacity) OBSERVATION
+    intentions: Records  # (seats, trials, block) INTENTION, when watched

@@ -1,0 +1,123 @@
+"""The five messages, and their encoding as flat msgpack arrays."""
+
+from typing import Any, NamedTuple, TypeVar
+
+import msgpack
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+VERSION = 1
+MAX_MESSAGE_BYTES = 2**27
+
+OBSERVATION = np.dtype([("cell", "<i4"), ("intended", "<i2"), ("played", "<i2"), ("reward", "<f8")])
+RECORD = np.dtype([("trial", "<i4"), ("name", "<i2"), ("deciding", "<i2"), ("value", "<f8")])
+HIDDEN = -1  # stands for the joint arm played, where the problem does not show it
+
+
+class ProtocolError(Exception):
+    """The other end sent something that the protocol does not allow."""
+
+
+class Start(NamedTuple):
+    """To a player: its briefings for one group of trials."""
+
+    version: int
+    player: int
+    arms: bytes
+    rounds: int
+    problem: str
+    states: int
+    clusters: int
+    cluster_means: bytes
+    sigma: float
+    epsilon: float
+    v: float
+    shared_seeds: bytes
+    private_seeds: bytes
+
+
+class Ready(NamedTuple):
+    """From a player, before it loads any agent code: the layers of isolation in force, separated by commas."""
+
+    version: int
+    isolation: str
+
+
+class Wake(NamedTuple):
+    """To a player: what it has seen since its last wake, and the cells whose orders have lapsed, if any are needed."""
+
+    round: int
+    observations: bytes
+    states: bytes
+    cells: bytes
+    visits: bytes
+
+
+class Reply(NamedTuple):
+    """From a player, once for each wake: new orders, and whatever its agents recorded."""
+
+    steps: int
+    orders: bytes
+    corridors: bytes
+    names: str
+    records: bytes
+
+
+class Failure(NamedTuple):
+    """From a player, in place of a reply. `trial` counts within the group, and is -1 where no one trial is at fault."""
+
+    round: int
+    trial: int
+    cause: str
+
+
+Message = Start | Ready | Wake | Reply | Failure
+Expected = TypeVar("Expected", bound=Message)
+
+_KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Start, Ready, Wake, Reply, Failure)}
+_FIELD_TYPES = {name: (str, *kind.__annotations__.values()) for name, kind in _KINDS.items()}
+
+
+def encode(message: Message) -> bytes:
+    data: bytes = msgpack.packb((type(message).__name__, *message))
+    return data
+
+
+def decode(data: bytes) -> Message:
+    """Turn any bytes into a message, or raise `ProtocolError`."""
+    try:
+        message = msgpack.unpackb(data, max_array_len=16, max_map_len=0, list_hook=_message)
+    except (ValueError, TypeError, msgpack.UnpackException) as error:
+        raise ProtocolError(f"a message is not valid msgpack ({error or type(error).__name__})") from None
+    if not isinstance(message, Message):
+        raise ProtocolError("a message must be an array that starts with its kind")
+    return message
+
+
+def _message(items: list[Any]) -> Message:
+    # Runs on the innermost array first, so nesting is refused before it can expand in memory.
+    if not items or type(items[0]) is not str or items[0] not in _KINDS:
+        raise ProtocolError(f"a message must start with one of {', '.join(_KINDS)}")
+    name = items[0]
+    if name in ("Start", "Ready") and items[1:2] != [VERSION]:
+        raise ProtocolError(f"the other end does not speak protocol version {VERSION}")
+    if tuple(map(type, items)) != _FIELD_TYPES[name]:
+        fields = ", ".join(f"{field} ({kind.__name__})" for field, kind in _KINDS[name].__annotations__.items())
+        raise ProtocolError(f"a {name} message must hold {fields}")
+    message: Message = _KINDS[name]._make(items[1:])
+    return message
+
+
+def expect(message: Message, kind: type[Expected]) -> Expected:
+    if not isinstance(message, kind):
+        raise ProtocolError(f"expected a {kind.__name__} message, not {type(message).__name__}")
+    return message
+
+
+def read_array(data: bytes, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+    """A read-only view of a binary field."""
+    try:
+        array = np.frombuffer(data, dtype)
+        return array.reshape(shape) if shape else array
+    except ValueError:
+        raise ProtocolError(f"a binary field has the wrong length ({len(data)} bytes)") from None

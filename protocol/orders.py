@@ -1,0 +1,90 @@
+"""Standing orders: what a player sends in place of an action.
+
+An order belongs to a *cell*, which is one state of one trial: cell = trial × states + state.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.messages import ProtocolError, Reply, read_array
+
+FOREVER = 2**31 - 1
+
+# What an order reports. ALERT also lapses it when the problem shows a joint action other than the intended one.
+SILENT, OBSERVE, ALERT = range(3)
+
+# On the wire an order is one row of integers: these columns, then its joint arms, then their repeats.
+CELL, VISITS, UNTIL, UNKNOWN, MODE, HEAD = range(6)
+
+# The last axis of `Orders.corridors`.
+LOW, LOW_SLOPE, HIGH, HIGH_SLOPE, LIMIT, CORRIDOR_FIELDS = range(6)
+_OPEN = np.array([-np.inf, 0, np.inf, 0, np.inf])
+
+_STEP_BUDGET = 2**20
+
+
+class Orders(NamedTuple):
+    """One order for each of some cells. A field of shape (orders,) or (orders, steps) may be anything that broadcasts.
+
+    cells: (orders,).
+    joint_arms: (orders, steps), or (orders,) for one step. The cycle of intended joint arms, which advances with each
+        visit of the cell. The environment plays only this player's coordinate of each.
+    repeats: (orders, steps). The visits spent on each step. The first 0 ends the cycle.
+    visits: (orders,). The order lapses after this many visits.
+    until: (orders,). The order lapses when this round begins.
+    unknown: (orders,). A bit mask of the players whose coordinates the order does not state.
+    mode: (orders,). SILENT, OBSERVE or ALERT.
+    corridors: (orders, steps, 5), or (orders, 5) for one step. Let S be the sum of the k rewards that the order has
+        earned while intending the step's joint arm. It lapses after a visit on which the reward's size exceeds LIMIT,
+        or S lies outside [LOW + LOW_SLOPE·(k − 1), HIGH + HIGH_SLOPE·(k − 1)].
+    """
+
+    cells: Ints
+    joint_arms: Ints
+    repeats: Ints | int = 1
+    visits: Ints | int = FOREVER
+    until: Ints | int = FOREVER
+    unknown: Ints | int = 0
+    mode: Ints | int = OBSERVE
+    corridors: Floats | None = None
+
+
+def max_steps(cells: int) -> int:
+    """The longest cycle allowed in a group with this many cells."""
+    return max(1, _STEP_BUDGET // cells)
+
+
+def open_corridors(*shape: int) -> Floats:
+    """Corridors that no reward leaves, of shape (*shape, 5), to be narrowed by the caller."""
+    corridors = np.empty((*shape, CORRIDOR_FIELDS))
+    corridors[...] = _OPEN
+    return corridors
+
+
+def pack_orders(orders: Orders | None) -> tuple[int, bytes, bytes]:
+    """The first three fields of a `Reply`."""
+    if orders is None or not len(orders.cells):
+        return 1, b"", b""
+    joint_arms = np.asarray(orders.joint_arms).reshape(len(orders.cells), -1)
+    if joint_arms.dtype.kind not in "iu":
+        raise TypeError(f"joint arms must be integers, not {joint_arms.dtype}")
+    count, steps = joint_arms.shape
+    table = np.empty((count, HEAD + 2 * steps), "<i8")
+    table[:, CELL] = orders.cells
+    table[:, VISITS] = orders.visits
+    table[:, UNTIL] = orders.until
+    table[:, UNKNOWN] = orders.unknown
+    table[:, MODE] = orders.mode
+    table[:, HEAD : HEAD + steps] = joint_arms
+    table[:, HEAD + steps :] = orders.repeats
+    return steps, table.tobytes(), b"" if orders.corridors is None else np.asarray(orders.corridors, "<f8").tobytes()
+
+
+def unpack_orders(reply: Reply, cells: int) -> tuple[Ints, Floats]:
+    """The table (orders, HEAD + 2·steps), and the corridors (orders, steps, 5) or (0, steps, 5)."""
+    if not 1 <= reply.steps <= max_steps(cells):
+        raise ProtocolError(f"an order's cycle has {reply.steps} steps, and this group allows 1 to {max_steps(cells)}")
+    table = read_array(reply.orders, "<i8", -1, HEAD + 2 * reply.steps)
+    return table, read_array(reply.corridors, "<f8", len(table) if reply.corridors else 0, reply.steps, CORRIDOR_FIELDS)

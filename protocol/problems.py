@@ -1,0 +1,16 @@
+"""The information models: the one place that says what each problem reveals."""
+
+from typing import NamedTuple
+
+
+class Problem(NamedTuple):
+    common_reward: bool
+    shows_actions: bool
+
+
+PROBLEMS = {
+    "A": Problem(common_reward=True, shows_actions=False),
+    "B": Problem(common_reward=False, shows_actions=True),
+    "C": Problem(common_reward=False, shows_actions=False),
+    "full": Problem(common_reward=True, shows_actions=True),
+}
