@@ -43,7 +43,7 @@ class Adapter(GroupAgent):
     def decide(self, request: Request) -> Orders:
         self._round = request.round
         joint_arms, unknown = [], []
-        for self.trial, state in enumerate(request.states.tolist()):  # noqa: B020 - the attribute is the counter
+        for self.trial, state in enumerate(request.states.tolist()):
             if request.round == 0:
                 self._agents.append(self._make(self.briefings[self.trial]))
             agent = self._agents[self.trial]

@@ -38,7 +38,9 @@ def cluster_means(briefings: Sequence[Briefing]) -> Floats:
 
 def require_joint_actions(briefing: Briefing) -> None:
     if not PROBLEMS[briefing.problem].shows_actions:
-        raise RefusalError(f'it needs to see the joint action, which problem {briefing.problem} hides; use "B" or "full"')
+        raise RefusalError(
+            f'it needs to see the joint action, which problem {briefing.problem} hides; use "B" or "full"'
+        )
 
 
 def log_horizon(rounds: float) -> float:

@@ -18,7 +18,7 @@ from unspoken.protocol.messages import OBSERVATION, RECORD, Failure, Reply, Wake
 from unspoken.protocol.orders import Orders, pack_orders
 from unspoken.protocol.problems import PROBLEMS
 
-_MACHINERY = {str(Path(__file__).with_name(name)) for name in ("player.py", "adapter.py", "code.py", "process.py")}
+_MACHINERY = {str(Path(__file__).with_name(name)) for name in ("player.py", "adapter.py", "code.py", "traits.py")}
 
 
 class Player(ExitStack):
@@ -53,7 +53,12 @@ class Player(ExitStack):
                 records += [(*entry, True) for entry in agent.__dict__.pop("_recorded", ())]
             return Reply(*pack_orders(orders), *_pack_records(records))
         except (Exception, SystemExit) as error:
-            return Failure(round, self._agent.trial if isinstance(self._agent, Adapter) else -1, explain(error))
+            cause = (
+                str(error)
+                if isinstance(error, IllegalArmError)
+                else f"its agent raised an exception.\n{explain(error)}"
+            )
+            return Failure(round, self._agent.trial if isinstance(self._agent, Adapter) else -1, cause)
 
     def _load(self) -> GroupAgent:
         # Seeded first, because a module may draw while it is imported.
@@ -83,8 +88,6 @@ def _pack_records(records: list[tuple[int, str, float, bool]]) -> tuple[str, byt
 
 def explain(error: BaseException) -> str:
     """The traceback as the agent's author would see it, without the frames that led to their code."""
-    if isinstance(error, IllegalArmError):
-        return str(error)
     report = traceback.TracebackException.from_exception(error)
     report.stack[:] = [
         frame for frame in report.stack if frame.filename not in _MACHINERY and not _is_plumbing(frame.filename)
@@ -94,7 +97,7 @@ def explain(error: BaseException) -> str:
         lines += "\nA player's memory is capped; --memory raises the cap."
     if isinstance(error, PermissionError):
         lines += "\nA sandboxed player may read only installed libraries and its team's `files`, and write nothing."
-    return f"its agent raised an exception\n{lines}".encode(errors="replace").decode()
+    return lines.encode(errors="replace").decode()
 
 
 def _is_plumbing(filename: str) -> bool:

@@ -1,12 +1,10 @@
-"""Confines a player process. Every Linux-only call of a player is here.
+"""Confines a player process.
 
 Each step returns the layers that it really put in force, which is none where the system lacks them.
 """
 
-import ctypes
 import errno
 import os
-import signal
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -30,13 +28,6 @@ _MAP_SHARED, _MAP_ANONYMOUS = 0x1, 0x20
 _FUTEX_PRIVATE, _FUTEX_COMMAND, _FUTEX_WAITS = 0x80, 0x7F, (0, 9)
 _HARMLESS_FCNTLS = (0, 1, 2, 3, 4, 1030)  # duplicating and flags; no locks, leases or signal owners
 _HARMLESS_IOCTLS = (0x5401, 0x5421, 0x5450, 0x5451)  # TCGETS, FIONBIO, FIONCLEX, FIOCLEX
-_PR_SET_PDEATHSIG = 1
-
-
-def die_with_parent() -> None:
-    """Have the kernel end this process with the thread that started it, even if this one is stopped or stuck."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def cap_memory(megabytes: int) -> list[str]:

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from unspoken.agents.agent import Agent
+from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent
 from unspoken.agents.parameters import RefusalError
+from unspoken.agents.player import explain
 from unspoken.protocol.problems import PROBLEMS
 
 
@@ -15,6 +17,17 @@ class Traits(NamedTuple):
     problem: str
     groupable: bool
     decides_every_round: bool
+
+
+def describe(code: Code, params: Mapping[str, Any]) -> dict[str, Any]:
+    """Import the class, and report either its `traits` or the reason for a `refusal`."""
+    try:
+        with code.loaded() as kind:
+            return {"traits": examine(kind, params)}
+    except RefusalError as error:
+        return {"refusal": str(error)}
+    except (Exception, SystemExit) as error:
+        return {"refusal": f"it could not be imported.\n{explain(error)}"}
 
 
 def examine(kind: Any, params: Mapping[str, Any]) -> Traits:

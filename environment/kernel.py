@@ -83,8 +83,10 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
 
         order = book.orders[cell, seat]
         match["idle"] -= order["visits_left"] == 0
-        order["visits_left"] = 1 if match["lockstep"] else min(table[row, VISITS], FOREVER)
-        order["until"], order["length"] = min(table[row, UNTIL], FOREVER), length
+        lockstep = match["round"] >= match["lockstep_from"]
+        order["visits_left"] = 1 if lockstep else min(table[row, VISITS], FOREVER)
+        order["until"] = min(table[row, UNTIL], FOREVER if lockstep else match["lockstep_from"])
+        order["length"] = length
         order["unknown"], order["mode"] = table[row, UNKNOWN] & ~(1 << owner["player"]), table[row, MODE]
         order["guarded"] = len(corridors) > 0
         _enter_step(order, book.steps[cell, seat, 0], 0)

@@ -12,9 +12,10 @@ from unspoken.environment.game import Game
 from unspoken.environment.metrics import Metrics, curve_rounds, read_records
 from unspoken.environment.nature import Chaser, Custom, Oblivious
 from unspoken.environment.outcome import Outcome
-from unspoken.protocol.arrays import Ints
+from unspoken.environment.tables import Block
+from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import OBSERVATION, ProtocolError, Reply, Wake
-from unspoken.protocol.orders import SILENT, unpack_orders
+from unspoken.protocol.orders import FOREVER, SILENT, unpack_orders
 from unspoken.protocol.problems import PROBLEMS
 
 OBSERVATIONS_PER_WAKE = 2**16
@@ -28,13 +29,6 @@ _FAULTS = {
     kernel.BAD_CORRIDOR: "a corridor holds NaN or an infinite slope",
     kernel.MISSING: "the round needs an order that was not given",
 }
-
-
-class Block(NamedTuple):
-    """Consecutive rounds of a group, each (trials, rounds). `states` is None where the seed alone gives them."""
-
-    actions: Ints
-    states: Ints | None
 
 
 class Script(NamedTuple):
@@ -56,7 +50,7 @@ class Match:
     """Call `advance` until `finished`, and `accept` the reply to each wake.
 
     The reply to a wake that lists cells must be accepted before the next `advance`. Any other reply may wait until
-    that seat is woken again. With `watched`, `book.intentions` holds the current block's intentions.
+    that seat is woken again. With `watched`, it keeps the current block's intentions.
     """
 
     def __init__(
@@ -66,18 +60,19 @@ class Match:
         seed: str,
         trials: Sequence[int],
         *,
-        lockstep: bool = False,
+        lockstep_from: int | None = None,
         script: Script | None = None,
         on_block: Callable[[Block], None] | None = None,
         watched: bool = False,
     ) -> None:
         self.game, self.trials, self.round = game, trials, 0
         self.players = [script.player] if script else list(range(game.players))
-        self.draws = Draws(game, problem, seed, trials)
+        self.draws, self.joint = Draws(game, problem, seed, trials), JointArms(game.arms)
         self._script, self._on_block = script, on_block
         self._custom = game.nature if isinstance(game.nature, Custom) and not script else None
         self._stride = max(1, min(OBSERVATIONS_PER_WAKE // len(trials), game.rounds))
-        self._world, self.book = self.draws.world, self._open_book(problem, lockstep, watched)
+        self._world = self.draws.world
+        self.book = self._open_book(problem, lockstep_from, watched)
         self._clock, self._pending, self._due = (
             self.book.match["round"],
             self.book.seats["pending"],
@@ -143,6 +138,16 @@ class Match:
         elif outcome != kernel.PLACED:
             raise ProtocolError(f"{_FAULTS[outcome]} (cell {cell})")
 
+    def intention(self, seat: int, index: int, round: int) -> tuple[int | None, ...]:
+        """What a seat of a watched match intended in a round of the current block. None is an unstated coordinate."""
+        joint_arm, unknown = self.book.intentions[seat, index, round - self.draws.block_start].item()
+        return tuple(None if unknown >> player & 1 else arm for player, arm in enumerate(self.joint.split(joint_arm)))
+
+    def played(self, index: int, round: int) -> tuple[int, int]:
+        """The state and the joint arm of a round of the current block, in the trial at `index` in the group."""
+        column = round - self.draws.block_start
+        return int(self._world.states[index, column]), int(self._world.actions[index, column])
+
     def outcome(self) -> Outcome:
         scores, final = np.stack(self._scores, axis=1), self.book.trials
         return Outcome(
@@ -157,7 +162,7 @@ class Match:
             metrics=[metrics.curves() for metrics in self._metrics],
         )
 
-    def _open_book(self, problem: str, lockstep: bool, watched: bool) -> tables.Book:
+    def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> tables.Book:
         seats, trials = len(self.players), len(self.trials)
         cells = trials * self.game.states
         book = tables.Book(
@@ -174,7 +179,8 @@ class Match:
         )
         match = book.match[0]
         match["states"], match["idle"], match["reward_kind"] = self.game.states, cells * seats, self.draws.reward_kind
-        match["shows_actions"], match["lockstep"], match["watched"] = PROBLEMS[problem].shows_actions, lockstep, watched
+        match["shows_actions"], match["watched"] = PROBLEMS[problem].shows_actions, watched
+        match["lockstep_from"] = FOREVER if lockstep_from is None else lockstep_from
         match["chaser"] = isinstance(self.game.nature, Chaser) and not self._script
         match["scripted"] = self._script is not None
         book.seats["player"] = self.players
@@ -190,7 +196,9 @@ class Match:
             return Wake(self.round, observations, b"", b"", b"")
         count = kernel.take_lapsed(self.book, seat, self._lapsed)
         states = self._world.states[:, self.round - self.draws.block_start].tobytes()
-        return Wake(self.round, observations, states, self._lapsed[0, :count].tobytes(), self._lapsed[1, :count].tobytes())
+        return Wake(
+            self.round, observations, states, self._lapsed[0, :count].tobytes(), self._lapsed[1, :count].tobytes()
+        )
 
     def _draw_noise(self, seat: int) -> None:
         listening = (self.book.orders["mode"][:, seat] != SILENT).reshape(len(self.trials), -1).any(axis=1)

@@ -24,8 +24,8 @@ MATCH = _record(
     states="i8",
     idle="i8",  # lapsed orders, over all seats
     reward_kind="i8",
+    lockstep_from="i8",  # from this round on, every order is cut to one visit
     shows_actions="?",
-    lockstep="?",
     chaser="?",
     scripted="?",  # joint actions are read from the record
     watched="?",  # intentions are kept
@@ -91,3 +91,10 @@ class Book(NamedTuple):
     queue: Ints  # (seats, cells)
     observations: Records  # (seats, capacity) OBSERVATION
     intentions: Records  # (seats, trials, block) INTENTION, when watched
+
+
+class Block(NamedTuple):
+    """Consecutive rounds of a group, each (trials, rounds). `states` is None where the seed alone gives them."""
+
+    actions: Ints
+    states: Ints | None

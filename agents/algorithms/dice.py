@@ -23,5 +23,7 @@ class Dice:
         self._streams = _mix(np.array(seeds, np.uint64)[:, None] + np.arange(states, dtype=np.uint64)).ravel()
 
     def roll(self, cells: Ints, visits: Ints) -> Floats:
-        uniform: Floats = (_mix(self._streams[cells] + visits.astype(np.uint64)) >> np.uint64(11)).view(np.int64) / 2**53
+        uniform: Floats = (_mix(self._streams[cells] + visits.astype(np.uint64)) >> np.uint64(11)).view(
+            np.int64
+        ) / 2**53
         return uniform

@@ -80,7 +80,9 @@ class Elimination(GroupAgent):
         cells = request.cells
         turns = Turns(cells, self._cycle[cells], self._remaining[cells])
         # A sabotage lapses every player's order, so it was the last visit, and its option comes last in the cycle.
-        turns = self.remove_unsignalled(self.advance(turns, request.visits - self._visits[cells], self._sabotaged[cells]))
+        turns = self.remove_unsignalled(
+            self.advance(turns, request.visits - self._visits[cells], self._sabotaged[cells])
+        )
         self._cycle[cells], self._remaining[cells] = turns.options, turns.remaining
         self._visits[cells], self._sabotaged[cells] = request.visits, False
 
@@ -99,7 +101,14 @@ class Elimination(GroupAgent):
             joint_arms[deviating, 0] = self.joint_arms.deviate(joint_arms[deviating, 0], self.briefing.player)
             visits[deviating] = 1
         repeats = (self._places[:steps] < turns.remaining[:, None]).astype(int)
-        return Orders(cells, joint_arms, repeats, visits, mode=np.where(several, ALERT if self.signals else OBSERVE, SILENT), corridors=review.corridors)
+        return Orders(
+            cells,
+            joint_arms,
+            repeats,
+            visits,
+            mode=np.where(several, ALERT if self.signals else OBSERVE, SILENT),
+            corridors=review.corridors,
+        )
 
     def advance(self, turns: Turns, visits: Ints, removed: Ints | Bools) -> Turns:
         """Move each cycle on by some visits, and drop the last `removed` of the options passed."""

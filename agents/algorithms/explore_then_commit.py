@@ -46,4 +46,6 @@ class ExploreThenCommit(GroupAgent):
         if not exploring.all():
             joint_arms[~exploring, 0] = self.favourite(request.cells[~exploring], request.visits[~exploring])
         visits = np.where(exploring, exploration_left, phase.length - phase.visits)
-        return Orders(request.cells, joint_arms, repeats, visits, phase.until, mode=np.where(exploring, OBSERVE, SILENT))
+        return Orders(
+            request.cells, joint_arms, repeats, visits, phase.until, mode=np.where(exploring, OBSERVE, SILENT)
+        )

@@ -62,7 +62,9 @@ class DSEE(ExploreThenCommit):
 
     def phase(self, request: Request) -> Phase:
         phase = self._phase_of(request.visits)
-        return Phase(request.visits - self._starts[phase], self._pulls[phase], self._explorations[phase], self._lengths[phase])
+        return Phase(
+            request.visits - self._starts[phase], self._pulls[phase], self._explorations[phase], self._lengths[phase]
+        )
 
     def favourite(self, cells: Ints, visits: Ints) -> Ints:
         stale = self._chosen_in[cells] != self._phase_of(visits)

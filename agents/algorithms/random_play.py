@@ -28,4 +28,6 @@ class RandomPlay(GroupAgent):
         player = self.briefing.player
         rolls = self._dice.roll(request.cells[:, None], request.visits[:, None] + np.arange(self._steps))
         joint_arms = (rolls * self.briefing.arms[player]).astype(np.int64) * self.joint_arms.strides[player]
-        return Orders(request.cells, joint_arms, visits=self._steps, unknown=self.joint_arms.others(player), mode=SILENT)
+        return Orders(
+            request.cells, joint_arms, visits=self._steps, unknown=self.joint_arms.others(player), mode=SILENT
+        )

@@ -1,0 +1,91 @@
+"""What Python programs call. The command line is a thin layer over these."""
+
+from collections.abc import Callable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unspoken.launch.errors import RunError
+from unspoken.launch.experiments.study import ExperimentSource, read_study
+from unspoken.launch.running.options import Options
+from unspoken.launch.running.runner import Executor, Progress, Run, prepare, reopen, writing
+from unspoken.launch.storage.results import Results, load
+from unspoken.launch.storage.tables import write_tables
+
+if TYPE_CHECKING:
+    from unspoken.launch.replay.verification import Verification
+
+
+class TeamError(RunError):
+    """Some team failed. `results` holds everything that finished."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__("\n".join(failure["message"] for failure in results.manifest["failures"]))
+        self.results = results
+
+
+def run(
+    experiment: ExperimentSource,
+    out: str | PathLike[str] | None = None,
+    *,
+    rounds: float | None = None,
+    trials: int | None = None,
+    seed: int | str | None = None,
+    report: bool = True,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Play an experiment, given as a path, a bundled name, a dict or an `Experiment`.
+
+    `out` defaults to a new folder under `results`. `options` are the fields of `Options`. Raises `InputError` before
+    anything is played, or `TeamError` once the other teams have finished.
+    """
+    study = read_study(experiment, rounds=rounds, trials=trials, seed=seed)
+    return finish(prepare(study, out, Options(**options)), report, progress)
+
+
+def resume(
+    path: str | PathLike[str],
+    *,
+    trials: int | None = None,
+    report: bool = True,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Results:
+    """Finish an interrupted run, or extend one to `trials` trials. Options default to those that it began with."""
+    return finish(reopen(Path(path), trials, options), report, progress)
+
+
+def finish(prepared: Run, draw: bool, progress: Progress | None, executor: Executor | None = None) -> Results:
+    results = prepared.complete(progress or Progress(), executor)
+    if draw:
+        report(results)
+    if results.manifest["failures"]:
+        raise TeamError(results)
+    return results
+
+
+def report(results: Results | str | PathLike[str]) -> Path:
+    """Write the figures, the page and any table that is missing. Returns the page's path."""
+    from unspoken.launch.reporting.page import write_report
+
+    results = results if isinstance(results, Results) else load(results)
+    with writing(results.path):
+        if results.status != "running":
+            write_tables(results, only_missing=True)
+        return write_report(results)
+
+
+def verify(
+    results: Results | str | PathLike[str],
+    agents: Mapping[str, str | type] | None = None,
+    *,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> "Verification":
+    """Replay each player alone. The result is true if all took their recorded actions, and prints as a table."""
+    from unspoken.launch.replay.verification import verify_folder
+    from unspoken.launch.storage.manifest import saved_options
+
+    path = results.path if isinstance(results, Results) else Path(results)
+    return verify_folder(path, agents or {}, saved_options(path, options), progress)

@@ -1,0 +1,44 @@
+"""Printing. Results go to standard output, and everything else to standard error."""
+
+import re
+import shlex
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from unspoken.launch.storage.results import Results
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Agents and remote peers write some of this text, and it must not steer the terminal."""
+    return _CONTROLS.sub("�", text)
+
+
+def say(text: str = "") -> None:
+    click.echo(printable(text))
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def complain(text: str, prefix: str = "error: ") -> None:
+    note(prefix + text)
+
+
+def command(*words: object) -> str:
+    return shlex.join(["unspoken", *map(str, words)])
+
+
+def show_results(results: "Results") -> None:
+    from unspoken.launch.reporting.summary import aligned, isolation_text, summary
+
+    if results.series:
+        say(aligned(summary(results)))
+        say()
+        say(isolation_text(results.isolation))
+    extras = [name for name in ("regret.png", "report.html", "logs") if (results.path / name).exists()]
+    say(f"Results are in {results.path}" + (f" ({', '.join(extras)})" if extras else ""))

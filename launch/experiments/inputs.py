@@ -1,0 +1,128 @@
+"""The files that an experiment names, and their copies in its results."""
+
+import hashlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from unspoken.agents.code import Code
+from unspoken.launch.errors import InputError, SettingError, suggest
+from unspoken.launch.experiments.sources import code_in_file
+from unspoken.launch.players.access import is_library
+
+if TYPE_CHECKING:
+    from unspoken.launch.experiments.data import Data
+
+
+@contextmanager
+def under_key(key: str, prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except SettingError:
+        raise
+    except InputError as error:
+        raise SettingError(key, f"{prefix}{error}") from None
+    except OSError as error:
+        raise SettingError(key, f"{error.filename} cannot be read: {error.strerror}") from None
+
+
+class Inputs:
+    """Resolves paths against the experiment's folder, reads each file once, and remembers which were used.
+
+    `files` maps each to the bytes that were read, or to None where it is to be copied as it is. `references` maps what
+    the experiment says to the file that it means, and the ":Class" that follows.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.files: dict[Path, bytes | None] = {}
+        self.references: dict[Any, tuple[Path, str]] = {}
+        self.secret: set[Path] = set()
+        self._code: dict[Any, Code] = {}
+        self._data: dict[tuple[Any, ...], Data] = {}
+
+    def locate(self, key: str, name: str) -> Path:
+        path = Path(os.path.abspath(self.folder / os.path.expanduser(name)))
+        if not os.path.exists(path):
+            beside = sorted(entry.name for entry in path.parent.glob(f"*{path.suffix}")) if path.suffix else []
+            hint = suggest(path.name, beside, "files there") if beside else "Paths are relative to the experiment file"
+            raise SettingError(key, f"{path} does not exist. {hint}")
+        return path
+
+    def file(self, key: str, name: str) -> Path:
+        """A file, or a folder of them."""
+        path = self.locate(key, name)
+        self.references[name] = path, ""
+        for entry in sorted(path.rglob("*")) if path.is_dir() else [path]:
+            if entry.is_file():
+                self.files.setdefault(entry, None)
+        return path
+
+    def data(self, path: Path, *columns: Any) -> "Data":
+        from unspoken.launch.experiments.data import read_data
+
+        self.secret.add(path)
+        if (path, *columns) not in self._data:
+            with under_key("rewards.data", f"{path.name} "):
+                self._data[path, *columns] = read_data(path, *columns)
+        return self._data[path, *columns]
+
+    def code(self, key: str, reference: str | type) -> Code:
+        """The class that "file.py:Class", "module:Class" or a class object stands for."""
+        if reference not in self._code:
+            with under_key(key):
+                code, path = self._from_class(reference) if isinstance(reference, type) else self._named(key, reference)
+            self._code[reference] = code
+            self.files |= {
+                Path(source.filename): source.text for source in code.sources.values() if source.text is not None
+            }
+            if path:
+                self.references[reference] = path, f":{code.name}"
+            if path and code.pickled:
+                self.files[path] = code.pickled
+        return self._code[reference]
+
+    def _named(self, key: str, reference: str) -> tuple[Code, Path | None]:
+        place, _, name = (part.strip() for part in reference.rpartition(":"))
+        if not place or not all(map(str.isidentifier, name.split("."))):
+            raise InputError(f'{reference!r} must name a class, as in "file.py:Class" or "module:Class"')
+        if place.endswith(".pickle"):
+            from unspoken.launch.experiments.by_value import stored_code
+
+            return stored_code(path := self.locate(key, place), name), path
+        if place.endswith(".py"):
+            return code_in_file(path := self.locate(key, place), name), path
+        path = self._find_module(place)
+        return (Code(place, name), None) if is_library(path) else (code_in_file(path, name), path)
+
+    def _find_module(self, module: str) -> Path:
+        top, *rest = module.split(".")
+        places = [self.folder / top]
+        with suppress(ImportError, ValueError):
+            if spec := importlib.util.find_spec(top):
+                places += map(Path, spec.submodule_search_locations or [Path(spec.origin or "").parent / top])
+        if top == "unspoken":
+            places.append(Path(__file__).parents[2])
+        for place in (*places, Path.cwd() / top):
+            base = place.joinpath(*rest)
+            for path in (base / "__init__.py", base.parent / f"{base.name}.py", *base.parent.glob(f"{base.name}.*.so")):
+                if path.is_file():
+                    return path
+        raise InputError(
+            f'no module `{module}` is installed or lies beside the experiment. For a file, write "file.py:Class"'
+        )
+
+    def _from_class(self, kind: type) -> tuple[Code, Path | None]:
+        filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
+        if filename and kind.__module__ != "__main__" and "<locals>" not in kind.__qualname__:
+            if is_library(path := Path(filename).absolute()):
+                return Code(kind.__module__, kind.__qualname__), None
+            return code_in_file(path, kind.__qualname__), path
+        from unspoken.launch.experiments.by_value import code_by_value
+
+        code, folder = code_by_value(kind, self.folder)
+        return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.pickle"

@@ -1,0 +1,16 @@
+"""The largest experiment that is accepted."""
+
+ROUNDS = 10**9
+TRIALS = 100_000
+PLAYERS = 30
+JOINT_ARMS = 2**15
+STATES = 100_000
+CLUSTERS = 1_000
+STATE_ARMS = 2**25  # states × joint arms
+CLUSTER_ARMS = 2**22  # clusters × joint arms
+STATE_CLUSTERS = 2**22  # states × clusters
+MAGNITUDE = 1e12  # of a mean, a scale or a reward in data
+TEAMS = 100
+SWEEP_POINTS = 1_000
+EXPERIMENT_BYTES = 2**26
+DATA_BYTES = 2**28

@@ -1,0 +1,116 @@
+"""Finds the local modules that an agent imports, by reading its code and never by running it."""
+
+import ast
+import importlib.util
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from unspoken.agents.code import Code, Source
+from unspoken.launch.errors import InputError, suggest
+
+_RESERVED = sys.stdlib_module_names | {"unspoken", "numpy", "zmq", "msgpack"}
+
+
+def code_in_file(path: Path, name: str) -> Code:
+    """The class `name` of a file, with the modules that it imports from beside it or from its package."""
+    root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
+    while (root / "__init__.py").is_file() and root.name.isidentifier():
+        root, parts = root.parent, [root.name, *parts]
+    if not parts or parts[0] in _RESERVED or not all(map(str.isidentifier, parts)):
+        root, parts = path.parent, ["unspoken_agent"]
+    module, source = ".".join(parts), Source(str(path), path.read_bytes(), path.stem == "__init__")
+    tree = _parse(source)
+    if name.partition(".")[0] not in _bound_names(tree) and "*" not in _bound_names(tree):
+        classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef)]
+        raise InputError(
+            f"{path.name} defines no `{name}`. {suggest(name, classes, 'classes in it') if classes else ''}"
+        )
+    return Code(module, name, local_sources([module], [root, path.parent], {module: source}))
+
+
+def local_sources(names: Iterable[str], roots: Sequence[Path], known: dict[str, Source]) -> dict[str, Source]:
+    """Those of these modules that lie under `roots`, and all that they import from there."""
+    sources, waiting, seen = {}, list(names), set()
+    while waiting:
+        name = waiting.pop()
+        if name in seen or name.partition(".")[0] in _RESERVED:
+            continue
+        seen.add(name)
+        source = known.get(name) or _locate(name, roots)
+        if "." in name:
+            waiting.append(name.rpartition(".")[0])
+        if source:
+            sources[name] = source
+            waiting += _imports(name, source)
+    return dict(sorted(sources.items()))
+
+
+def _locate(name: str, roots: Sequence[Path]) -> Source | None:
+    top, *rest = parts = name.split(".")
+    if not all(map(str.isidentifier, parts)) or (rest and not _locate(top, roots)):
+        return None
+    for root in roots:
+        base = root.joinpath(*parts)
+        for path in (base / "__init__.py", base.with_suffix(".py")):
+            if path.is_file():
+                return Source(str(path), path.read_bytes(), path.stem == "__init__")
+        if base.is_dir() and (rest or not _is_installed(top)):
+            return Source(str(base), None, True)
+    return None
+
+
+def _is_installed(top: str) -> bool:
+    with suppress(ImportError, ValueError):
+        spec = importlib.util.find_spec(top)
+        return bool(spec and spec.origin)
+    return False
+
+
+def _parse(source: Source) -> ast.Module:
+    try:
+        return ast.parse(source.text or b"", source.filename)
+    except (SyntaxError, ValueError) as error:
+        line = f", line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
+        raise InputError(f"{source.filename}{line} is not valid Python: {error.args[0]}") from None
+
+
+def _bound_names(tree: ast.Module) -> set[str]:
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef | ast.alias):
+            names.add(getattr(node, "asname", None) or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+    return names
+
+
+def imported_names(sources: dict[str, Source]) -> set[str]:
+    return {imported for name, source in sources.items() for imported in _imports(name, source)}
+
+
+def _imports(module: str, source: Source) -> Iterator[str]:
+    package = module if source.is_package else module.rpartition(".")[0]
+    for node in _outside_main_guard(_parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            with suppress(ImportError):
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+        elif (
+            isinstance(node, ast.Call)
+            and node.args
+            and ast.unparse(node.func).endswith(("import_module", "__import__"))
+        ):
+            if isinstance(node.args[0], ast.Constant) and isinstance(node.args[0].value, str):
+                yield node.args[0].value
+
+
+def _outside_main_guard(node: ast.AST) -> Iterator[ast.AST]:
+    """A player never runs a script's own part, which may well import the experiment."""
+    guarded = isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
+    yield node
+    for child in node.orelse if isinstance(node, ast.If) and guarded else ast.iter_child_nodes(node):
+        yield from _outside_main_guard(child)

@@ -1,0 +1,199 @@
+"""Resolves each [[team]] into code, parameters and information, and refuses one that cannot play its game."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from unspoken.agents.catalogue import BUILT_IN
+from unspoken.agents.code import Code
+from unspoken.agents.parameters import RefusalError
+from unspoken.agents.traits import Traits, defaults
+from unspoken.environment.information import Information, brief
+from unspoken.environment.noise import SIGMA_FLOOR, Normal, Tails, derive_tails
+from unspoken.launch.errors import SettingError, suggest
+from unspoken.launch.experiments import schema
+from unspoken.launch.experiments.inputs import Inputs, under_key
+from unspoken.launch.experiments.study import Point, Study, blaming
+from unspoken.launch.players.inspection import inspect_member
+from unspoken.launch.players.roster import Member, Roster
+from unspoken.launch.running.options import Options
+
+SEAT = "seat"  # as an algorithm: the player brings its own code to `unspoken play`
+_BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.V}
+
+
+def resolve_teams(study: Study, options: Options, seats: bool = False) -> list[list[Roster]]:
+    """Each point's teams. With `seats`, players bring their own code. Classes of users are imported last, in a sandbox."""
+    known: dict[tuple[int, str], Traits] = {}
+
+    def traits_of(key: str, member: Member, files: tuple[str, ...]) -> Traits:
+        if member.code is None:
+            return Traits("", groupable=False, decides_every_round=True)
+        identity = id(member.code), repr(sorted(member.params))
+        if identity not in known:
+            with under_key(key, f"{member.label} cannot play: "):
+                known[identity] = inspect_member(member, files, study.inputs.secret, options)
+        return known[identity]
+
+    def resolve(own_code: bool) -> dict[tuple[int, int], Roster]:
+        rosters = {}
+        for place, point in enumerate(study.points):
+            for index, team in enumerate(point.experiment.team):
+                with blaming(study.label, point.values):
+                    members = team_members(f"team[{index}]", team, point, study.inputs, seats)
+                    files = _files(f"team[{index}].files", team, study.inputs)
+                    if own_code == any(member.label not in BUILT_IN for member in members):
+                        traits = [traits_of(f"team[{index}]", member, files) for member in members]
+                        rosters[place, index] = _roster(index, team, point, members, traits, files)
+        return rosters
+
+    rosters = resolve(own_code=False) | resolve(own_code=True)
+    return [
+        [rosters[place, index] for index in range(len(point.team_names))] for place, point in enumerate(study.points)
+    ]
+
+
+def _per_player(key: str, value: Any, players: int) -> list[Any]:
+    if isinstance(value, list) and len(value) != players:
+        raise SettingError(key, f"has {len(value)} entries; give one for all players, or a list of {players}")
+    return value if isinstance(value, list) else [value] * players
+
+
+def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, seats: bool) -> list[Member]:
+    algorithms = _per_player(f"{key}.algorithm", team.algorithm, point.game.players)
+    members = []
+    for algorithm, params in zip(
+        algorithms, _per_player(f"{key}.params", team.params or {}, len(algorithms)), strict=True
+    ):
+        params = {name: value for name, value in params.items() if name not in _BRIEFING_KEYS}
+        label = algorithm.__name__ if isinstance(algorithm, type) else algorithm
+        if isinstance(algorithm, str) and (name := label.lower().replace("_", "-")) in BUILT_IN:
+            members.append(Member(name, BUILT_IN[name], params))
+        elif algorithm == SEAT and seats:
+            members.append(Member(SEAT, None, params))
+        elif algorithm == SEAT:
+            raise SettingError(f"{key}.algorithm", '"seat" is code that a player brings, so it needs `unspoken serve`')
+        elif isinstance(algorithm, str) and ":" not in algorithm and not algorithm.endswith(".py"):
+            hint = suggest(algorithm, BUILT_IN, 'algorithms, besides your own "file.py:Class",')
+            raise SettingError(f"{key}.algorithm", f"`{algorithm}` is not known. {hint}")
+        else:
+            members.append(own_member(f"{key}.algorithm", algorithm, params, inputs))
+    return members
+
+
+def own_member(key: str, reference: str | type, params: dict[str, Any], inputs: Inputs) -> Member:
+    """A player that runs a user's class, in the folder of that class's file."""
+    code: Code = inputs.code(key, reference)
+    folder = inputs.references[reference][0].parent if reference in inputs.references else inputs.folder
+    return Member(
+        f"{reference.__module__}:{reference.__name__}" if isinstance(reference, type) else reference,
+        code,
+        params,
+        str(folder),
+    )
+
+
+def _files(key: str, team: schema.Team, inputs: Inputs) -> tuple[str, ...]:
+    paths = [inputs.locate(key, name) for name in team.files or ()]
+    for path in paths:
+        if exposed := _exposed(path, inputs.secret):
+            raise SettingError(key, f"{path} would let the players read {exposed.name}, which holds the hidden game")
+    return tuple(str(inputs.file(key, name)) for name in team.files or ())
+
+
+def _exposed(path: Path, secrets: Collection[Path]) -> Path | None:
+    return next((secret for secret in secrets if secret.resolve().is_relative_to(path.resolve())), None)
+
+
+def _roster(
+    index: int, team: schema.Team, point: Point, members: list[Member], traits: list[Traits], files: tuple[str, ...]
+) -> Roster:
+    key, game = f"team[{index}]", point.game
+    problems = sorted({entry.problem for entry in traits if entry.problem})
+    if team.problem is None and len(problems) != 1:
+        reason = (
+            f"its algorithms are made for problems {' and '.join(problems)}" if problems else "its code is not here"
+        )
+        raise SettingError(f"{key}.problem", f'is needed, because {reason}. Write problem = "A", "B", "C" or "full"')
+    if team.knows not in (None, "nothing") and not game.latent:
+        raise SettingError(
+            f"{key}.knows", "applies only to a game with states and clusters; remove it, or add [latent]"
+        )
+    knows = team.knows or ("means" if game.latent and game.samples is None else "nothing")
+    stated = _stated_tails(f"{key}.params", team)
+    information = Information(
+        problem=team.problem or problems[0],
+        tails=_tails(f"{key}.params", stated, point),
+        knows="means" if isinstance(knows, dict) else knows,
+        error=knows["error"] if isinstance(knows, dict) else 0.0,
+    )
+    for player, member in enumerate(members):
+        if member.label in BUILT_IN and member not in members[:player]:
+            _try_out(key, member, point, information, player, "sigma" in stated)
+    return Roster(
+        name=point.team_names[index],
+        members=tuple(members),
+        information=information,
+        files=files,
+        groupable=all(entry.groupable for entry in traits),
+        decides_every_round=any(entry.decides_every_round for entry in traits),
+    )
+
+
+def _stated_tails(key: str, team: schema.Team) -> dict[str, float]:
+    tables = team.params if isinstance(team.params, list) else [team.params or {}]
+    stated = {}
+    for name, check in _BRIEFING_KEYS.items():
+        if any(table.get(name) != tables[0].get(name) for table in tables):
+            raise SettingError(
+                f"{key}.{name}", "is part of the team's briefing, so it must be the same for all players"
+            )
+        try:
+            stated |= {name: check(tables[0][name])} if name in tables[0] else {}
+        except ValueError as error:
+            raise SettingError(f"{key}.{name}", str(error)) from None
+    return stated
+
+
+def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
+    game = point.game
+    tails = game.tails._replace(**stated)
+    if "v" in stated or tails.epsilon == game.tails.epsilon:
+        return tails
+    # A bound on one moment is no bound on another.
+    v = derive_tails(game.law, float(abs(game.scale).max()), epsilon=tails.epsilon).v
+    if game.samples is not None:
+        v = max(game.tails.v ** ((1 + tails.epsilon) / (1 + game.tails.epsilon)), SIGMA_FLOOR**2)
+    if math.isinf(v) or (game.samples is not None and tails.epsilon > game.tails.epsilon):
+        raise SettingError(f"{key}.v", f"is needed, because the rewards give no bound at epsilon = {tails.epsilon:g}")
+    return tails._replace(v=v)
+
+
+def _try_out(key: str, member: Member, point: Point, information: Information, player: int, told_sigma: bool) -> None:
+    """A built-in algorithm checks its parameters and its briefing as it is constructed."""
+    assert member.code is not None
+    with member.code.loaded() as kind:
+        try:
+            if getattr(kind, "assumes_normal_noise", False) and not (isinstance(point.game.law, Normal) or told_sigma):
+                raise RefusalError("it assumes normal noise. To run it on other noise, set params = { sigma = ... }")
+            kind([brief(point.game, information, point.seed, 0)[player]], **member.params)
+        except RefusalError as error:
+            raise SettingError(key, f"{member.label} cannot play: {error}") from None
+
+
+def filled_team(team: schema.Team, roster: Roster) -> dict[str, Any]:
+    """The team's table with every default in it."""
+    information, filled = roster.information, team.as_dict()
+    filled |= {"name": roster.name, "problem": information.problem, "knows": team.knows or information.knows}
+    first = roster.members[0]
+    if (
+        first.label in BUILT_IN
+        and first.code
+        and not isinstance(team.algorithm, list)
+        and not isinstance(team.params, list)
+    ):
+        with first.code.loaded() as kind:
+            filled["params"] = {name: value for name, value in defaults(kind).items() if value is not None}
+        filled["params"] |= team.params or {}
+    return filled

@@ -1,0 +1,47 @@
+"""Turns a failed validation into one message that names the key and what would be right."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from unspoken.launch.errors import SettingError, suggest
+from unspoken.launch.experiments import limits
+from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Table, Team
+
+_TABLES: dict[str, type[Table]] = {"": Experiment, "rewards": Rewards, "latent": Latent, "team": Team}
+_EXAMPLES = {
+    "rounds": "rounds = 100_000, above the first table",
+    "trials": "trials = 10, above the first table",
+    "rewards": 'a [rewards] table, with means = "uniform", noise = "normal" and scale = 0.2 for instance',
+    "latent": "a [latent] table, with states = 50 and clusters = 4 for instance",
+    "team": f'1 to {limits.TEAMS} [[team]] tables, each with a line such as algorithm = "mrucb-a"',
+    "algorithm": 'algorithm = "mrucb-a"; `unspoken list` shows the others',
+}
+
+
+def validate(settings: dict[str, Any]) -> Experiment:
+    try:
+        return Experiment.model_validate(settings)
+    except ValidationError as failure:
+        # A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
+        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    path = error["loc"]
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
+    names = [part for part in path if isinstance(part, str)]
+    if error["type"] == "extra_forbidden":
+        raise SettingError(key, _unknown_key(names[-1], names[-2] if len(names) > 1 else ""))
+    if error["type"] == "value_error":
+        raise SettingError(key, str(error["ctx"]["error"]))
+    example = _EXAMPLES.get(names[-1] if names else "", "a table with text for keys")
+    raise SettingError(key, f"{'is missing' if error['type'] == 'missing' else 'has the wrong form'}. Write {example}")
+
+
+def _unknown_key(name: str, table: str) -> str:
+    for home, model in _TABLES.items():
+        if name in model.model_fields:
+            if table == "team" and name in ("sigma", "epsilon", "v"):
+                return f"unknown key. Write params = {{ {name} = ... }} to change this team's briefing"
+            place = {"": "above the first table", "team": "under [[team]]"}.get(home, f"under [{home}]")
+            return f"unknown key here. It belongs {place}"
+    hint = "; an algorithm's own parameters go in params = { ... }" if table == "team" else ""
+    return f"unknown key. {suggest(name, _TABLES[table].model_fields, 'keys here')}{hint}"

@@ -1,0 +1,90 @@
+"""Which files a sandboxed player may read: Python, its libraries, the player's own code and its team's files."""
+
+import functools
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from types import ModuleType
+
+import unspoken.agents
+import unspoken.protocol
+
+_SYSTEM = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/etc/ld.so.cache"),
+    *("/etc/localtime", "/dev/urandom", "/dev/zero", "/proc/cpuinfo", "/sys/devices/system/cpu"),
+)
+_LAUNCH = Path(__file__).parents[1]
+
+
+@functools.cache
+def _site_folders() -> tuple[Path, ...]:
+    standard = (sysconfig.get_path(name) for name in ("stdlib", "platstdlib"))
+    return tuple(
+        {Path(folder).resolve() for folder in (*site.getsitepackages(), site.getusersitepackages(), *standard)}
+    )
+
+
+def is_library(path: Path) -> bool:
+    """Whether a module's file is installed, and so need not travel with an experiment."""
+    homes = (*_site_folders(), *(Path(package.__file__ or "").resolve().parent for package in _own_packages()))
+    return any(path.resolve().is_relative_to(home) for home in homes)
+
+
+def import_path() -> list[str]:
+    """This process's import path, less the folders that it has only because of where it was started."""
+    incidental = {os.getcwd(), os.path.dirname(os.path.abspath(sys.argv[0])) if sys.argv else ""}
+    needed = str(_LAUNCH.parents[1])
+    folders = dict.fromkeys(os.path.abspath(entry) for entry in sys.path if entry and os.path.exists(entry))
+    return [folder for folder in folders if folder not in incidental or folder == needed or is_library(Path(folder))]
+
+
+@functools.cache
+def readable(path_entries: tuple[str, ...], hidden: frozenset[Path]) -> tuple[list[str], list[str]]:
+    """The trees and files that may be read, and the folders that may be listed so that imports work."""
+    trees = {Path(path) for path in _SYSTEM} | set(_site_folders())
+    trees |= {Path(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)}
+    trees |= {
+        Path(folder)
+        for folder in os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        if folder.endswith(("/lib", "/lib64"))
+    }
+    for package in _own_packages():
+        # An editable install holds links, and access goes by their targets.
+        trees |= {Path(package.__file__ or "").parent, Path(package.__file__ or "").resolve().parent}
+    for entry in map(Path, path_entries):
+        if not is_library(entry):
+            trees.update(_code_in(entry))
+    # The bundled experiments lie inside the installed package.
+    secrets = {path.resolve() for path in (*hidden, _LAUNCH, Path(__file__).resolve().parents[1])}
+    allowed = {str(part) for tree in trees if tree.exists() for part in _without(tree.resolve(), secrets)}
+    return sorted(allowed), [*path_entries, str(_LAUNCH.parent)]
+
+
+def _own_packages() -> tuple[ModuleType, ...]:
+    return unspoken.agents, unspoken.protocol
+
+
+def _code_in(folder: Path) -> Iterator[Path]:
+    """The modules and packages in a folder of the import path that may also hold a user's other files."""
+    if not folder.is_dir():
+        yield folder
+        return
+    for entry in folder.iterdir():
+        if entry.suffix in (".py", ".so", ".libs", ".dist-info") or os.path.isfile(entry / "__init__.py"):
+            yield entry
+
+
+def _without(tree: Path, secrets: Collection[Path]) -> Iterator[Path]:
+    """Landlock can only allow whole trees, so one that holds a secret is allowed piece by piece."""
+    inside = [secret for secret in secrets if secret.is_relative_to(tree)]
+    if any(tree.is_relative_to(secret) for secret in secrets):
+        return
+    if not inside:
+        yield tree
+        return
+    for entry in tree.iterdir():
+        if not entry.is_symlink():
+            yield from _without(entry, inside)

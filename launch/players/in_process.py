@@ -1,0 +1,56 @@
+"""A player inside this process, for a debugger. It is not isolated at all."""
+
+import random
+from collections import deque
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from unspoken.agents.player import Player
+from unspoken.launch.players.roster import Member
+from unspoken.protocol.briefing import unpack_briefings
+from unspoken.protocol.messages import VERSION, Ready, Start, Wake, decode, encode, expect
+
+_Generators = tuple[Any, Any]
+
+
+def _swap_generators(states: _Generators | None) -> _Generators:
+    current = random.getstate(), np.random.get_state()
+    if states:
+        random.setstate(states[0])
+        np.random.set_state(states[1])
+    return current
+
+
+class InProcessPlayer(ExitStack):
+    """A `Link` that carries the same messages as a real one."""
+
+    log = b""
+
+    def __init__(self, member: Member) -> None:
+        super().__init__()
+        self._member, self._replies = member, deque[bytes]()
+        self._player: Player | None = None
+        self._generators: _Generators | None = None
+
+    def send(self, data: bytes) -> None:
+        message = decode(data)
+        if self._player is None:
+            assert self._member.code is not None
+            briefings = unpack_briefings(expect(message, Start))
+            self._player = self.enter_context(Player(briefings, self._member.code, self._member.params))
+            self._replies.append(encode(Ready(VERSION, "")))
+        elif self._generators is None or self._player.uses_globals:
+            # Each player keeps its own global generators, as it would in a process of its own.
+            outside = _swap_generators(self._generators)
+            self._replies.append(encode(self._player.answer(expect(message, Wake))))
+            self._generators = _swap_generators(outside)
+        else:
+            self._replies.append(encode(self._player.answer(expect(message, Wake))))
+
+    def receive(self) -> bytes:
+        return self._replies.popleft()
+
+    def connected(self) -> None:
+        """There is no socket."""

@@ -1,0 +1,149 @@
+"""A freshly started player process, and the link to it."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import zmq
+
+from unspoken.agents.setup import Confinement, Setup
+from unspoken.launch.players.access import import_path, readable
+from unspoken.launch.players.log import BoundedLog
+from unspoken.launch.players.roster import Member
+from unspoken.launch.running.options import Options
+from unspoken.protocol.channel import LinkError, pair_socket
+
+_TICK = 0.1  # seconds between checks that the player is alive
+_PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONFAULTHANDLER": "1",
+    # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+}
+# Without these, glibc hands the memory of each large message back to the kernel and faults it in again.
+STEADY_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    with suppress(ValueError):
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"was killed by signal {-status}"
+
+
+class PlayerProcess(ExitStack):
+    """A `Link`. Closing it ends the process; `log` then holds what that printed."""
+
+    def __init__(
+        self,
+        member: Member,
+        files: Collection[str],
+        hidden: Collection[Path],
+        options: Options,
+        *,
+        inspect: bool = False,
+        pause_at: int | None = None,
+    ) -> None:
+        super().__init__()
+        assert member.code is not None
+        self.log = b""
+        self._deadline = options.deadline if pause_at is None else float("inf")
+        with ExitStack() as stack:
+            self._socket = stack.enter_context(pair_socket(zmq.Context.instance()))
+            self._socket.rcvtimeo = self._socket.sndtimeo = int(_TICK * 1000)
+            self._rendezvous = stack.enter_context(ExitStack())
+            address, keys = self._bind()
+            path = import_path()
+            environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "unspoken.agents.process"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if pause_at is None else None,
+                stderr=subprocess.STDOUT,
+                env=environment | _FIXED | STEADY_HEAP | {"PYTHONPATH": os.pathsep.join(path)},
+                cwd=os.path.abspath(os.sep),
+            )
+            self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
+            stack.push(self._end)
+            confinement = None
+            if options.sandbox:
+                allowed, listable = readable(tuple(path), frozenset(hidden))
+                confinement = Confinement([*allowed, *files], listable, options.memory)
+            setup = Setup(address, keys, member.code, member.params, member.folder, confinement, inspect, pause_at)
+            self.type(pickle.dumps(setup))
+            self._grace = 0.0 if options.sandbox else 30.0
+            self.push(stack.pop_all())
+
+    def type(self, data: bytes) -> None:
+        """Write to the player's standard input."""
+        assert self._process.stdin
+        with suppress(OSError, ValueError):  # a dead player is reported by its link
+            self._process.stdin.write(data)
+            self._process.stdin.flush()
+
+    def end_input(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def send(self, data: bytes) -> None:
+        waited = 0.0
+        while True:
+            try:
+                self._socket.send(data)
+                return
+            except zmq.Again:
+                waited = self._check(waited)
+
+    def receive(self) -> bytes:
+        waited = 0.0
+        while True:
+            try:
+                return self._socket.recv()
+            except zmq.Again:
+                waited = self._check(waited)
+
+    def connected(self) -> None:
+        """Remove the socket's file, once the player has answered."""
+        self._rendezvous.close()
+
+    def _bind(self) -> tuple[str, tuple[bytes, bytes, bytes] | None]:
+        if zmq.has("ipc"):
+            file = os.path.join(self._rendezvous.enter_context(tempfile.TemporaryDirectory(prefix="unspoken-")), "link")
+            if len(os.fsencode(file)) < zmq.IPC_PATH_MAX_LEN:
+                self._socket.bind(f"ipc://{file}")
+                return f"ipc://{file}", None
+        # Any local user can reach a TCP port, but only this player learns the key that the handshake needs.
+        server_key, self._socket.curve_secretkey = zmq.curve_keypair()
+        self._socket.curve_server = True
+        self._socket.bind("tcp://127.0.0.1:*")
+        return self._socket.last_endpoint.decode(), (server_key, *zmq.curve_keypair())
+
+    def _check(self, waited: float) -> float:
+        # Ticks are counted, and the clock is not read, so that a laptop's sleep is no player's fault.
+        status = self._process.poll()
+        if status is not None and not self._socket.poll(int(_TICK * 1000)):
+            printed = self._log.read()[-1500:].decode(errors="replace").strip() if self._log else ""
+            raise LinkError(describe_exit(status) + (f", after printing:\n{printed}" if printed else ""))
+        if waited >= self._deadline:
+            raise LinkError(f"did not answer within {self._deadline:g} seconds (--deadline allows more)")
+        return waited + _TICK
+
+    def _end(self, error: object, *_: object) -> None:
+        if error is None:
+            # Outside the sandbox a profiler may be writing its report as the player exits.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(self._grace)
+        self._process.kill()
+        self._process.wait()
+        self.end_input()
+        self.log = self._log.read() if self._log else b""

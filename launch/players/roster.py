@@ -1,0 +1,37 @@
+"""A team, ready to be started."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from unspoken.agents.code import Code
+from unspoken.environment.information import Information
+
+
+@dataclass(frozen=True)
+class Member:
+    """One player's algorithm. `code` is None where a remote seat brings its own. `folder` is where it runs."""
+
+    label: str
+    code: Code | None
+    params: dict[str, Any]
+    folder: str | None = None
+
+
+@dataclass(frozen=True)
+class Roster:
+    """`files` are those that its players may read."""
+
+    name: str
+    members: tuple[Member, ...]
+    information: Information
+    files: tuple[str, ...] = ()
+    groupable: bool = True
+    decides_every_round: bool = False
+
+
+def code_digest(code: Code) -> str:
+    """A hash of the class's name and local code, wherever its files lie."""
+    texts = sorted(source.text for source in code.sources.values() if source.text is not None)
+    parts = [code.name.encode(), code.pickled or b"", *(texts or [code.module.encode()])]
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

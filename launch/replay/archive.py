@@ -1,0 +1,99 @@
+"""A finished run, opened for replay: its games and teams, rebuilt from the copies in its folder."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from unspoken.environment.information import Information
+from unspoken.environment.match import Match, Script
+from unspoken.environment.noise import Tails
+from unspoken.environment.outcome import Outcome
+from unspoken.environment.server import Watcher, greet, serve, starts
+from unspoken.launch.errors import InputError, suggest
+from unspoken.launch.experiments.inputs import Inputs
+from unspoken.launch.experiments.study import read_study
+from unspoken.launch.experiments.teams import own_member, team_members
+from unspoken.launch.players.process import PlayerProcess
+from unspoken.launch.players.roster import Member
+from unspoken.launch.running.options import Options
+from unspoken.launch.storage.files import DamageError, file_digest
+from unspoken.launch.storage.groups import Group, record_path
+from unspoken.launch.storage.record import read_blocks
+
+
+class Archive:
+    """`agents` supplies code that seats brought themselves, by team name, or by "team/player" for one seat."""
+
+    def __init__(
+        self, path: Path, manifest: dict[str, Any], agents: Mapping[str, str | type], options: Options
+    ) -> None:
+        self.path, self.manifest, self.options = path, manifest, options
+        self.study = read_study(path / "experiment.toml")
+        self.isolation: set[str] = set()
+        """The layers that some replay lacked."""
+        self._agents, self._supplied = agents, Inputs(Path.cwd())
+        point = self.study.points[0]
+        seats = [
+            *point.team_names,
+            *(f"{team}/{player}" for team in point.team_names for player in range(point.game.players)),
+        ]
+        for name, reference in agents.items():
+            if name not in seats:
+                raise InputError(f"--agent: this run has no team `{name}`. {suggest(name, point.team_names, 'teams')}")
+            self._supplied.code("--agent", reference)
+
+    def member(self, group: Group, player: int) -> Member:
+        point = self.study.points[group.point]
+        name, team = point.team_names[group.team], point.experiment.team[group.team]
+        member = team_members(f"team[{group.team}]", team, point, self.study.inputs, seats=True)[player]
+        reference = self._agents.get(f"{name}/{player}", self._agents.get(name))
+        return own_member("--agent", reference, member.params, self._supplied) if reference else member
+
+    def check_record(self, group: Group) -> None:
+        if file_digest(record_path(self.path, group.name)) != group.record:
+            raise DamageError(f"{record_path(self.path, group.name)} is missing, or is not the file that the run wrote")
+
+    def replay(
+        self,
+        group: Group,
+        player: int,
+        trial: int | None = None,
+        watcher: Watcher | None = None,
+        watch_from: int | None = None,
+        debug: Callable[[PlayerProcess], None] | None = None,
+    ) -> Outcome:
+        """One player alone, in its whole group or in one trial of it. Raises `DivergenceError` or `PlayerError`.
+
+        From round `watch_from` the replay is in lockstep. With `debug`, the player enters the debugger there.
+        """
+        point, trials = self.study.points[group.point], group.outcome.trials
+        rows = slice(None) if trial is None else slice(trials.index(trial), trials.index(trial) + 1)
+        told = self.manifest["points"][group.point]["teams"][group.team]
+        error = told["knows"]["error"] if isinstance(told["knows"], dict) else 0.0
+        tails = Tails(told["sigma"], told["epsilon"], told["v"])
+        information = Information(told["problem"], tails, "means" if error else told["knows"], error)
+        files = [str(self.study.inputs.locate("files", name)) for name in point.experiment.team[group.team].files or ()]
+        hidden, options = {self.path.absolute()}, dataclasses.replace(self.options, sandbox=True)
+        script = Script(player, read_blocks(record_path(self.path, group.name), point.game, len(trials), rows))
+
+        with PlayerProcess(
+            self.member(group, player), files, hidden, options, pause_at=watch_from if debug else None
+        ) as process:
+            if debug:
+                debug(process)
+            lockstep_from, watched = 0 if group.lockstep else watch_from, watch_from is not None
+            match = Match(
+                point.game,
+                told["problem"],
+                point.seed,
+                trials[rows],
+                lockstep_from=lockstep_from,
+                script=script,
+                watched=watched,
+            )
+            layers = greet(process, starts(point.game, information, point.seed, trials[rows])[player])()
+            self.isolation |= {"landlock", "seccomp"} - set(layers)
+            process.connected()
+            serve(match, [process], watcher or Watcher())
+        return match.outcome()

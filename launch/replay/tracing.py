@@ -1,0 +1,196 @@
+"""One trial, round by round, from replays of its players."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from unspoken.environment.match import DivergenceError, Match
+from unspoken.environment.metrics import read_records
+from unspoken.environment.server import PlayerError, Watcher
+from unspoken.launch.errors import InputError, RunError, suggest
+from unspoken.launch.players.process import PlayerProcess
+from unspoken.launch.replay.archive import Archive
+from unspoken.launch.reporting.summary import Table, point_text
+from unspoken.launch.running.options import Options
+from unspoken.launch.storage.files import DamageError
+from unspoken.launch.storage.groups import Group
+from unspoken.launch.storage.results import Results, load
+from unspoken.protocol.messages import Reply, Wake
+from unspoken.protocol.problems import PROBLEMS
+
+MAX_ROUNDS = 100_000
+_USUAL_ROUNDS = 20
+
+
+class Trace(NamedTuple):
+    title: str
+    table: Table
+    notes: list[str]
+
+
+class _Step(NamedTuple):
+    state: int
+    intention: tuple[int | None, ...]
+    played: tuple[int, ...]
+    rewards: list[float]
+
+
+class _DoneError(Exception):
+    """Ends a replay once the last round asked for has been observed."""
+
+
+class _Tracer(Watcher):
+    def __init__(self, rounds: range) -> None:
+        self.rounds = rounds
+        self.steps: dict[int, _Step] = {}
+        self.records: dict[int, list[str]] = defaultdict(list)
+
+    def played(self, match: Match) -> None:
+        # These rounds are in lockstep, so play pauses after each.
+        if (round := match.round - 1) in self.rounds and round not in self.steps:
+            state, joint_arm = match.played(0, round)
+            rewards = match.draws.rewards(0, round, joint_arm)
+            self.steps[round] = _Step(state, match.intention(0, 0, round), match.joint.split(joint_arm), rewards)
+
+    def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
+        for _, round, name, value in read_records(reply, wake.round, 1):
+            if round in self.rounds:
+                self.records[round].append(f"{name}={value:.6g}")
+        if wake.round >= self.rounds.stop:
+            raise _DoneError
+
+
+def trace_trial(
+    path: Path,
+    team: str | None,
+    trial: int,
+    *,
+    point: int | None,
+    rounds: tuple[int | None, int | None] | None,
+    player: int | None,
+    debug: bool,
+    agents: Mapping[str, str],
+    options: Options,
+) -> Trace:
+    results = load(path)
+    group = _find_group(results, team, trial, point)
+    archive = Archive(path, results.manifest, agents, options)
+    game, told = archive.study.points[group.point].game, results.manifest["points"][group.point]["teams"][group.team]
+    window = _window(rounds, game.rounds, group.outcome.first_disagreement[group.outcome.trials.index(trial)])
+    if player is not None and not 0 <= player < game.players:
+        raise InputError(f"--player {player}: the players are 0 to {game.players - 1}")
+    tracers, notes = {}, []
+    for seat in range(game.players) if player is None else [player]:
+        if archive.member(group, seat).code is None:
+            raise InputError(
+                f"player {seat} brought its own code. Supply that with --agent {told['name']}=file.py:Class"
+            )
+        tracer = tracers[seat] = _Tracer(window)
+        try:
+            archive.check_record(group)
+            with suppress(_DoneError):
+                archive.replay(group, seat, trial, tracer, window.start, _forward_input if debug else None)
+        except DamageError as error:
+            raise RunError(f"the record is damaged: {error}") from None
+        except DivergenceError as error:
+            notes.append(
+                f"Player {seat} leaves the record in round {error.round}; `unspoken verify` gives likely causes."
+            )
+        except PlayerError as error:
+            notes += [] if debug and "BdbQuit" in error.cause else [f"In the replay, {error}"]
+    problem = PROBLEMS[told["problem"]]
+    table = (
+        _everything(tracers, problem.common_reward)
+        if player is None
+        else _view(tracers[player], player, problem.shows_actions)
+    )
+    title = (
+        f'team "{told["name"]}", problem {told["problem"]}, trial {trial}, rounds {window.start} to {window.stop - 1}'
+    )
+    return Trace(title + ("" if player is None else f", as player {player} saw them"), table, notes)
+
+
+def _find_group(results: Results, team: str | None, trial: int, point: int | None) -> Group:
+    points = results.manifest["points"]
+    if team is None and len(results.teams) == 1:
+        team = results.teams[0]
+    if team not in results.teams:
+        raise InputError(f"--team must name a team of this run. {suggest(team or '', results.teams, 'teams')}")
+    if (point is None and len(points) > 1) or not 0 <= (point or 0) < len(points):
+        listing = "".join(f"\n  {number}: {point_text(entry['values'])}" for number, entry in enumerate(points[:50]))
+        raise InputError(f"--point must name one of this run's sweep points:{listing}")
+    for group in results.groups:
+        if (group.point, group.team) == (point or 0, results.teams.index(team)) and trial in group.outcome.trials:
+            return group
+    raise InputError(
+        f'--trial {trial}: team "{team}" has no such finished trial; they are 0 to {points[point or 0]["trials"] - 1}'
+    )
+
+
+def _window(rounds: tuple[int | None, int | None] | None, horizon: int, first_disagreement: int | None) -> range:
+    if rounds is None:
+        rounds = max(0, (first_disagreement or 0) - _USUAL_ROUNDS // 2), None
+    start = rounds[0] or 0
+    window = range(start, min(horizon, start + _USUAL_ROUNDS if rounds[1] is None else rounds[1]))
+    if not 0 < len(window) <= MAX_ROUNDS:
+        raise InputError(f"--rounds must give 1 to {MAX_ROUNDS:,} rounds within 0:{horizon}. TO itself is left out")
+    return window
+
+
+def _forward_input(process: PlayerProcess) -> None:
+    def forward() -> None:
+        while typed := os.read(0, 4096):
+            process.type(typed)
+        process.end_input()
+
+    threading.Thread(target=forward, daemon=True).start()
+
+
+def arms_text(arms: tuple[int | None, ...]) -> str:
+    return ",".join("?" if arm is None else str(arm) for arm in arms)
+
+
+def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> Table:
+    rewards = ["reward"] if common_reward else [f"reward {player}" for player in tracers]
+    header = ["round", "state", *(f"{player} intends" for player in tracers), "played", *rewards, "", "recorded"]
+    rows = []
+    for round, step in sorted(
+        {round: step for tracer in tracers.values() for round, step in tracer.steps.items()}.items()
+    ):
+        intentions = [tracer.steps[round].intention if round in tracer.steps else () for tracer in tracers.values()]
+        differs = any(
+            arm not in (None, real) for arms in intentions for arm, real in zip(arms, step.played, strict=False)
+        )
+        recorded = "; ".join(
+            f"{player}: {' '.join(one.records[round])}" for player, one in tracers.items() if one.records[round]
+        )
+        earned = [f"{reward: .4g}" for reward in step.rewards[: len(rewards)]]
+        rows.append(
+            [
+                str(round),
+                str(step.state),
+                *map(arms_text, intentions),
+                arms_text(step.played),
+                *earned,
+                "disagree" * differs,
+                recorded,
+            ]
+        )
+    return Table(header, rows, len(header))
+
+
+def _view(tracer: _Tracer, player: int, shows_actions: bool) -> Table:
+    header = ["round", "state", "intends", "arm", *["joint action"] * shows_actions, "reward", "recorded"]
+    rows = [
+        [
+            *(str(round), str(step.state), arms_text(step.intention), str(step.played[player])),
+            *[arms_text(step.played)] * shows_actions,
+            *(f"{step.rewards[player]: .4g}", " ".join(tracer.records[round])),
+        ]
+        for round, step in tracer.steps.items()
+    ]
+    return Table(header, rows, len(header))

@@ -1,0 +1,174 @@
+"""Checks that every player of a run acted on its own view only."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from unspoken.environment.draws import fingerprint
+from unspoken.environment.match import DivergenceError
+from unspoken.environment.outcome import Outcome
+from unspoken.environment.server import PlayerError
+from unspoken.launch.errors import InputError
+from unspoken.launch.players.roster import code_digest
+from unspoken.launch.replay.archive import Archive
+from unspoken.launch.reporting.summary import Table, aligned, point_text
+from unspoken.launch.running.options import Options
+from unspoken.launch.storage.files import DamageError
+from unspoken.launch.storage.folder import changed_copies
+from unspoken.launch.storage.groups import Group, load_group, outcome_paths
+from unspoken.launch.storage.machine import machine
+from unspoken.launch.storage.manifest import read_manifest
+from unspoken.launch.storage.results import Results, missing_trials
+from unspoken.launch.storage.tables import altered_tables
+
+PASSED, FAILED, DAMAGED, FOREIGN, UNCHECKED = (
+    "passed",
+    "FAILED",
+    "damaged record",
+    "cannot be regenerated",
+    "not checked",
+)
+_CODE_SUFFIXES = (".py", ".pickle")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One player of one team. `trial` and `round` say where a replay first left the record."""
+
+    team: str
+    player: int
+    status: str
+    trials: int
+    detail: str = ""
+    trial: int | None = None
+    round: int | None = None
+
+
+@dataclass
+class Verification:
+    """True if every player passed and nothing is wrong with the folder. `problems` concern the folder as a whole."""
+
+    verdicts: list[Verdict] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return not self.problems and all(verdict.status == PASSED for verdict in self.verdicts)
+
+    def __str__(self) -> str:
+        rows = [[one.team, str(one.player), one.status, f"{one.trials:,}"] for one in self.verdicts]
+        lines = [aligned(Table(["team", "player", "result", "trials matched"], rows, 3)), ""] if rows else []
+        lines += [f'team "{one.team}", player {one.player}: {one.detail}' for one in self.verdicts if one.detail]
+        ending = "Verified: each player, replayed alone, took the recorded actions." if self else "Not verified."
+        return "\n".join([*lines, *self.problems, *self.notes, ending])
+
+
+def verify_folder(
+    path: Path, agents: Mapping[str, str | type], options: Options, progress: Callable[[int, int], None]
+) -> Verification:
+    manifest, verification, groups = read_manifest(path), Verification(), []
+    for outcome_path in outcome_paths(path):
+        try:
+            groups.append(load_group(outcome_path))
+        except DamageError as error:
+            verification.problems.append(f"Damaged record: {error}.")
+    changed = changed_copies(path, manifest)
+    if damaged := [name for name in changed if not (name.endswith(_CODE_SUFFIXES) and (path / name).exists())]:
+        verification.problems.append(
+            f"Damaged record: {', '.join(damaged)} changed after the run, so nothing was replayed."
+        )
+        return verification
+    if manifest["status"] != "complete":
+        verification.problems.append(
+            f'The run\'s status is "{manifest["status"]}", so only its finished trials were replayed.'
+        )
+    elif missing := missing_trials(manifest, groups):
+        verification.problems.append(f"Damaged record: {missing:,} trials are missing from it.")
+    elif altered := altered_tables(Results(path, manifest, groups)):
+        advice = "`unspoken report` writes a table again if it is missing"
+        verification.problems.append(f"Damaged results: the record does not give {', '.join(altered)}; {advice}.")
+
+    archive, groups = (
+        Archive(path, manifest, agents, options),
+        sorted(groups, key=lambda one: (one.point, one.outcome.trials)),
+    )
+    total, done = sum(len(group.code) for group in groups), 0
+    for team, name in enumerate(archive.study.points[0].team_names):
+        played = [group for group in groups if group.team == team]
+        for player in range(max((len(group.code) for group in played), default=0)):
+            own, verdict = [group for group in played if player < len(group.code)], None
+            for place, verdict in enumerate(_verdicts(archive, name, own, player)):  # noqa: B007 - the last one counts
+                progress(done + min(place + 1, len(own)), total)
+            assert verdict is not None
+            verification.verdicts.append(verdict)
+            done += len(own)
+    if archive.isolation:
+        verification.notes.append(f"This system gave the replays no {' or '.join(sorted(archive.isolation))}.")
+    return verification
+
+
+def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> Iterator[Verdict]:
+    """The verdict so far, after each replay. It stops at the first that does not pass."""
+    replays: list[tuple[Group, int | None]] = [(group, None) for group in groups]
+    if shared := [group for group in groups if len(group.outcome.trials) > 1]:
+        replays += [(shared[0], shared[0].outcome.trials[0]), (shared[-1], shared[-1].outcome.trials[-1])]
+    matched, detail = 0, ""
+    for group, trial in replays:
+        try:
+            member = archive.member(group, player)
+        except InputError as error:
+            yield Verdict(team, player, DAMAGED, matched, f"its code cannot be loaded from the record: {error}")
+            return
+        if member.code is None:
+            advice = f"its seat brought its own code. Supply that with --agent {team}=file.py:Class"
+            yield Verdict(team, player, UNCHECKED, matched, advice)
+            return
+        same_code = code_digest(member.code) == group.code[player]
+        try:
+            archive.check_record(group)
+            _compare(archive.replay(group, player, trial), group)
+        except DamageError as error:
+            yield Verdict(team, player, DAMAGED, matched, f"{error}. This says nothing about the agent.")
+            return
+        except (DivergenceError, PlayerError) as error:
+            status, detail = _diagnose(archive, group, error, trial is not None, same_code)
+            yield Verdict(team, player, status, matched, detail, error.trial, error.round)
+            return
+        matched += len(group.outcome.trials) if trial is None else 0
+        detail = detail if same_code else "its code is not the code that ran, but takes the same actions."
+        yield Verdict(team, player, PASSED, matched, detail)
+
+
+def _compare(replayed: Outcome, group: Group) -> None:
+    rows = [group.outcome.trials.index(trial) for trial in replayed.trials]
+    same_actions = replayed.digests == [group.outcome.digests[row] for row in rows]
+    if not same_actions or not np.allclose(replayed.regret, group.outcome.regret[rows], rtol=1e-9, atol=0):
+        raise DamageError(f"the saved results of {group.name} do not follow from its recorded actions")
+
+
+def _diagnose(
+    archive: Archive, group: Group, error: DivergenceError | PlayerError, singly: bool, same_code: bool
+) -> tuple[str, str]:
+    point = archive.study.points[group.point]
+    where = f"trial {error.trial}, round {error.round}" if error.trial is not None else f"round {error.round}"
+    where += f" at {point_text(point.values)}" if point.values else ""
+    crash = f"\n  {error.cause}" if isinstance(error, PlayerError) else ""
+    what = f"its replay stopped in {where}" if crash else f"its replay first differs in {where}"
+    foreign = [name for name in ("numpy", "arithmetic") if group.machine[name] != machine()[name]]
+    foreign += ["random draws"] * (fingerprint(point.game, point.seed, group.outcome.trials[0]) != group.draws)
+    if not same_code:
+        return FAILED, f"{what}. Likely cause: changed agent code, whose hash is not the recorded one.{crash}"
+    if singly:
+        return (
+            FAILED,
+            f"{what}, when that trial is played singly. Likely cause: the agent carries knowledge between the trials of a group.{crash}",
+        )
+    if foreign:
+        advice = f"Verify with numpy {group.machine['numpy']} on the same kind of CPU"
+        return FOREIGN, f"{what}, but this machine differs from the run's in its {' and '.join(foreign)}. {advice}."
+    causes = (
+        "a side channel (timing, say), unseeded randomness or the clock, or changed agent code in an installed library"
+    )
+    return FAILED, f"{what}. Likely causes: {causes}.{crash}"

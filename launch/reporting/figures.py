@@ -1,0 +1,161 @@
+"""The figures of a report, by name."""
+
+import functools
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from unspoken.launch.errors import suggest
+from unspoken.launch.reporting.statistics import margin
+from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, panels
+from unspoken.launch.reporting.summary import point_text
+from unspoken.launch.reporting.sweep_figure import sweep_figure
+from unspoken.launch.storage.results import Results, Series
+from unspoken.protocol.arrays import Floats
+
+MAX_PANELS = 12
+MAX_METRICS = 12
+_BAND = "Lines are means over trials, and bands their 95% confidence intervals."
+
+Curve = Callable[[Series], Floats | None]
+
+
+class Plot(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Results], Figure]
+
+
+def plots(results: Results) -> Iterator[Plot]:
+    """Those that these results have something to show in, the main one first."""
+    if not results.series:
+        return
+    if results.manifest["sweep"]:
+        yield Plot("sweep", "Final regret over the sweep", "Bars are 95% confidence intervals.", sweep_figure)
+    yield Plot("regret", "Regret", _BAND, functools.partial(_curves, curve=_regret, label="regret"))
+    logarithmic = functools.partial(_curves, curve=_regret, label="regret", x="log", y="log")
+    yield Plot("regret-log", "Regret on log axes", f"{_BAND} A slope of 1 is linear regret.", logarithmic)
+    spread = (
+        "A dot is a trial. With heavy tails the mean can mislead, so the median and 90th percentile are marked too."
+    )
+    yield Plot("final-regret", "The spread of final regret", spread, _spread)
+    share = "The share of rounds on a best joint arm, since the previous point of the curve."
+    yield Plot("optimal-play", "Optimal play", share, _optimal_play)
+    if any(_disagreements(series) is not None for series in results):
+        caption = "Rounds so far in which an arm that one player stated for another was not played, sabotage included."
+        draw = functools.partial(_curves, curve=_disagreements, label="disagreements", x="log", y="symlog")
+        yield Plot("disagreements", "Disagreements", caption, draw)
+    names = sorted({name for series in results for name in series.metrics})
+    for number, name in enumerate(names[:MAX_METRICS]):
+        draw = functools.partial(_curves, curve=functools.partial(_metric, name=name), label=name, x="log")
+        caption = "The latest value that agents recorded, averaged over players and trials."
+        yield Plot(
+            f"metric-{number}-{re.sub('[^A-Za-z0-9]+', '-', name)[:40].strip('-')}", f"Recorded: {name}", caption, draw
+        )
+
+
+def figure(results: Results, name: str) -> Figure:
+    known = {plot.name: plot for plot in plots(results)}
+    if name not in known:
+        raise KeyError(f"these results have no figure {name!r}. {suggest(name, known, 'figures')}")
+    with house_style():
+        return known[name].draw(results)
+
+
+def _regret(series: Series) -> Floats:
+    return series.regret
+
+
+def _disagreements(series: Series) -> Floats | None:
+    stated = series.disagreements[~np.isnan(series.disagreements[:, -1])]
+    return stated if len(stated) else None
+
+
+def _metric(series: Series, name: str) -> Floats | None:
+    if name not in series.metrics:
+        return None
+    values = series.metrics[name]
+    recorded = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        means: Floats = np.where(recorded, values, 0).sum(axis=0) / recorded.sum(axis=0)
+    return means
+
+
+def _by_point(results: Results, height: float | None = None) -> tuple[Figure, list[tuple[Axes, list[Series]]]]:
+    points = sorted({series.point for series in results})[:MAX_PANELS]
+    teams = [[series for series in results if series.point == point] for point in points]
+    figure, grid = panels([point_text(found[0].values).replace(", ", "\n", 2) for found in teams], height)
+    return figure, list(zip(grid, teams, strict=True))
+
+
+def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: str = "linear") -> Figure:
+    figure, grid = _by_point(results)
+    shown, top, bottom = {}, 0.0, 0.0
+    for axes, teams in grid:
+        for series in teams:
+            if (values := curve(series)) is None:
+                continue
+            team = results.teams.index(series.team)
+            shown[team], style = series.team, line_style(team)
+            # A trial counts from the first round at which it has a value.
+            columns = [column[~np.isnan(column)] for column in values.T]
+            mean = np.array([column.mean() if len(column) else np.nan for column in columns])
+            spread = np.array([margin(column) for column in columns])
+            low = mean - spread if np.nanmin(values, initial=0) < 0 else np.maximum(mean - spread, 0)
+            top, bottom = np.nanmax(mean, initial=top), np.nanmin(values, initial=bottom)
+            if y == "log":
+                mean, low = np.where(mean > 0, mean, np.nan), np.maximum(low, mean / 10)
+            axes.plot(series.rounds, mean, marker="o" if len(mean) == 1 else "", **style)
+            axes.fill_between(series.rounds, low, mean + spread, color=style["color"], alpha=0.15, linewidth=0)
+    for axes, _ in grid:
+        axes.set(xscale=x, yscale=y if top > 0 else "linear", xlabel="round")
+        axes.xaxis.set_major_formatter(NUMBERS)
+        axes.yaxis.set_major_formatter(NUMBERS)
+        if x == "linear":
+            axes.set_xlim(left=0)
+        if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            axes.set_ylabel(literal(label))
+    if y != "log" and bottom == 0:
+        grid[0][0].set_ylim((-0.15, max(2, 2 * top)) if y == "symlog" and top else (0, None))
+    add_legend(figure, shown or dict(enumerate(results.teams)))
+    return figure
+
+
+def _optimal_play(results: Results) -> Figure:
+    def share(series: Series) -> Floats:
+        return np.diff(series.optimal, prepend=0) / np.diff(series.rounds, prepend=0)
+
+    figure = _curves(results, share, "optimal play", x="log")
+    for axes in figure.axes:
+        axes.set_ylim(-0.02, 1.02)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _spread(results: Results) -> Figure:
+    figure, grid = _by_point(results, height=1.2 + 0.42 * len(results.teams))
+    marks = {"mean": ("D", 6, "white"), "median": ("|", 20, "black"), "90th percentile": (">", 7, "black")}
+    handles = {}
+    for axes, teams in grid:
+        for series in teams:
+            team, regret = results.teams.index(series.team), series.final_regret
+            dots = regret[:1000]
+            offsets = (np.arange(len(dots)) * 0.618 % 1 - 0.5) * 0.5
+            axes.plot(dots, team + offsets, "o", color=line_style(team)["color"], markersize=3.5, alpha=0.55, mew=0)
+            for (name, (shape, size, fill)), value in zip(
+                marks.items(), (regret.mean(), *np.quantile(regret, [0.5, 0.9])), strict=True
+            ):
+                (handles[name],) = axes.plot(value, team, shape, color="black", markersize=size, markerfacecolor=fill)
+        everything = np.concatenate([series.final_regret for series in teams])
+        axes.set(xlabel="final regret", xscale="log" if 0 < 20 * everything.min() < everything.max() else "linear")
+        axes.xaxis.set_major_formatter(NUMBERS)
+        axes.set_yticks(range(len(results.teams)), [literal(team, 28) for team in results.teams])
+        axes.set_ylim(len(results.teams) - 0.5, -0.5)
+    figure.legend(handles.values(), handles.keys(), loc="outside upper center", ncols=3)
+    return figure

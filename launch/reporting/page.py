@@ -1,0 +1,139 @@
+"""Writes the figures and the self-contained page."""
+
+import base64
+import io
+import itertools
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from unspoken.environment.nature import Oblivious
+from unspoken.launch.experiments.study import Point, Study, read_study
+from unspoken.launch.reporting.bounds import bounds
+from unspoken.launch.reporting.figures import MAX_PANELS, Plot, plots
+from unspoken.launch.reporting.statistics import comparisons
+from unspoken.launch.reporting.style import house_style
+from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, point_text, summary
+from unspoken.launch.storage.files import write_atomically
+from unspoken.launch.storage.results import Results
+from unspoken.protocol.joint_arms import JointArms
+
+_MAX_COMPARISONS = 300
+_BEST_ARMS = 12
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=jinja2.StrictUndefined
+)
+
+
+def write_report(results: Results) -> Path:
+    """Writes `figures/`, `regret.png` and `report.html`, and returns the last."""
+    study = read_study(results.path / "experiment.toml")
+    (results.path / "figures").mkdir(exist_ok=True)
+    figures = []
+    for plot in plots(results):
+        images = _render(results, plot, ("png", "pdf", "svg"))
+        for suffix, image in images.items():
+            write_atomically(results.path / "figures" / f"{plot.name}.{suffix}", image)
+        if not figures:
+            write_atomically(results.path / "regret.png", images["png"])
+        figures.append((plot, base64.b64encode(images["svg"]).decode()))
+    page = _TEMPLATES.get_template("report.jinja").render(
+        manifest=results.manifest,
+        game=_describe(study),
+        isolation=isolation_text(results.isolation),
+        adaptive=any(not isinstance(point.game.nature, Oblivious) for point in study.points),
+        summary=summary(results),
+        figures=figures,
+        panels=MAX_PANELS if len(study.points) > MAX_PANELS else None,
+        comparisons=_comparisons(results),
+        bounds=_bounds(results, study),
+        arms=_best_arms(study.points[0]),
+        experiment=(results.path / "experiment.toml").read_text("utf-8")[:20_000],
+    )
+    write_atomically(results.path / "report.html", page.encode())
+    return results.path / "report.html"
+
+
+def notebook_view(results: Results) -> str:
+    main = next(plots(results), None)
+    image = base64.b64encode(_render(results, main, ("png",))["png"]).decode() if main else None
+    template = _TEMPLATES.get_template("notebook.jinja")
+    return template.render(
+        results=results, summary=summary(results), isolation=isolation_text(results.isolation), image=image
+    )
+
+
+def _render(results: Results, plot: Plot, formats: tuple[str, ...]) -> dict[str, bytes]:
+    images = {}
+    with house_style():
+        figure = plot.draw(results)
+        for suffix in formats:
+            figure.savefig(buffer := io.BytesIO(), format=suffix)
+            images[suffix] = buffer.getvalue()
+            figure.set_layout_engine(None)  # the first layout serves every format
+    return images
+
+
+def _describe(study: Study) -> str:
+    point = study.points[0]
+    game, rewards = point.game, point.experiment.rewards
+    parts = [f"{game.rounds:,} rounds", f"arms {'×'.join(map(str, game.arms))}"]
+    if game.latent:
+        parts.append(f"{game.states:,} states in {game.clusters:,} clusters")
+    parts.append(f"rewards from {Path(rewards.data).name}" if rewards.data else f"{rewards.noise or 'normal'} noise")
+    tails = ", ".join(f"{name} = {value:.4g}" for name, value in game.tails._asdict().items())
+    return f"{', '.join(parts)}; {tails}" + (
+        f" (at the first of {len(study.points)} sweep points)" if study.sweep else ""
+    )
+
+
+def _with_point(
+    results: Results, header: list[str], rows: list[tuple[dict[str, Any], list[str]]], labels: int
+) -> Table:
+    swept = bool(results.manifest["sweep"])
+    return Table(
+        ["point"] * swept + header, [[point_text(values)] * swept + row for values, row in rows], labels + swept
+    )
+
+
+def _comparisons(results: Results) -> Table:
+    rows = []
+    for pair in itertools.islice(comparisons(results), _MAX_COMPARISONS):
+        interval = " to ".join(figure_text(pair.difference + side * pair.margin) for side in (-1, 1))
+        figures = [
+            figure_text(pair.difference),
+            interval if pair.trials > 1 else "–",
+            f"{pair.first_wins} of {pair.trials}",
+        ]
+        rows.append((pair.first.values, [pair.first.team, pair.second.team, pair.lower or "not shown", *figures]))
+    return _with_point(
+        results, ["first", "second", "less regret", "first − second", "95% interval", "first is lower in"], rows, 3
+    )
+
+
+def _bounds(results: Results, study: Study) -> Table:
+    rows = []
+    for series, theorem, value, note in bounds(results, study):
+        figures = [
+            "does not apply" if value is None else figure_text(value),
+            figure_text(float(series.final_regret.mean())),
+        ]
+        rows.append((series.values, [series.team, theorem, note, *figures]))
+    return _with_point(results, ["team", "theorem", "note", "bound", "mean regret"], rows, 3)
+
+
+def _best_arms(point: Point) -> Table | None:
+    """For rewards from data, under the data's own names: the best joint arms, or each state's best."""
+    game, names = point.game, point.names
+    if names is None or game.samples is None:
+        return None
+    means, rows = game.draw_means(point.seed, 0), []
+    for state, table in enumerate(means[:100]):
+        for joint_arm in np.argsort(-table, kind="stable")[: 1 if names.states else _BEST_ARMS].tolist():
+            arms = [labels[arm] for labels, arm in zip(names.arms, JointArms(game.arms).split(joint_arm), strict=True)]
+            figures = [str(joint_arm), f"{table[joint_arm]:.4g}", f"{game.samples.counts[state, joint_arm]:,}"]
+            rows.append([*([names.states[state]] if names.states else []), *arms, *figures])
+    labels = [*([point.experiment.rewards.state or ""] if names.states else []), *names.players]
+    return Table([*labels, "joint arm", f"mean {point.experiment.rewards.reward}", "rows"], rows, len(labels))

@@ -1,0 +1,54 @@
+"""Final regret against the first swept key, with a panel for each value of the others."""
+
+from collections import defaultdict
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from unspoken.launch.reporting.statistics import margin
+from unspoken.launch.reporting.style import NUMBERS, add_legend, line_style, literal, marker, panels
+from unspoken.launch.reporting.summary import point_text, value_text
+from unspoken.launch.storage.results import Results, Series
+
+MAX_PANELS = 24
+
+
+def sweep_figure(results: Results) -> Figure:
+    key, *others = results.manifest["sweep"]
+    lines: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    values: list[object] = []
+    for series in results:
+        lines[point_text({other: series.values[other] for other in others})][series.team].append(series)
+        values += [series.values[key]] * (series.values[key] not in values)
+    numeric = all(type(value) in (int, float) for value in values)
+    places = np.array(values, float) if numeric else np.arange(len(values))
+    means = [series.final_regret.mean() for series in results]
+
+    figure, grid = panels([title.replace(", ", "\n", 2) for title in list(lines)[:MAX_PANELS]])
+    for axes, teams in zip(grid, lines.values(), strict=False):
+        for name, line in teams.items():
+            team = results.teams.index(name)
+            points = sorted(
+                (places[values.index(one.values[key])], one.final_regret.mean(), float(margin(one.final_regret)))
+                for one in line
+            )
+            x, mean, error = np.array(points).T
+            style = line_style(team) | ({} if numeric else {"linestyle": ""})
+            axes.errorbar(
+                x, mean, [np.minimum(error, 0.9 * mean), error], marker=marker(team), markersize=5, capsize=2, **style
+            )
+        axes.set_xlabel(literal(key))
+        if numeric and 0 < 8 * places.min() <= places.max():
+            axes.set_xscale("log")
+        if len(values) <= 8 or not numeric:
+            labels = [
+                NUMBERS(place) if numeric else literal(value_text(value), 14)
+                for place, value in zip(places, values, strict=True)
+            ]
+            axes.set_xticks(places, labels)
+            axes.set_xticks([], minor=True)
+        axes.set_yscale("log" if 0 < 20 * min(means) < max(means) else "linear")
+        axes.yaxis.set_major_formatter(NUMBERS)
+    grid[0].set_ylabel("final regret")
+    add_legend(figure, {results.teams.index(series.team): series.team for series in results}, markers=True)
+    return figure

@@ -1,0 +1,1 @@
+"""Plans an experiment's groups of trials, and plays them."""

@@ -1,0 +1,104 @@
+"""Plays one task from start to finish, and saves it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from unspoken.environment.nature import NatureError
+from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
+from unspoken.launch.players.roster import code_digest
+from unspoken.launch.running.plan import Task
+from unspoken.launch.storage.files import write_atomically
+from unspoken.launch.storage.groups import Group, record_path, save_group
+from unspoken.launch.storage.machine import machine
+from unspoken.launch.storage.record import Recorder
+from unspoken.protocol.channel import Link
+
+if TYPE_CHECKING:
+    from unspoken.environment.match import Match
+
+
+class Seat(Link, Protocol):
+    def connected(self) -> None: ...
+
+
+Seating = Callable[[Task, Path], AbstractContextManager[Sequence[Seat]]]
+
+
+class Ticker(Watcher):
+    """Reports the trial-rounds played, a few times a second."""
+
+    def __init__(self, report: Callable[[int], None]) -> None:
+        self._report, self._next = report, 0.0
+
+    def played(self, match: "Match") -> None:
+        if (now := time.monotonic()) > self._next:
+            self._next = now + 0.1
+            self._report(match.round * len(match.trials))
+
+
+@contextmanager
+def local_seats(task: Task, folder: Path) -> Iterator[Sequence[Seat]]:
+    """Fresh players on this machine. What they print is saved when they end."""
+    from unspoken.launch.players.in_process import InProcessPlayer
+    from unspoken.launch.players.process import PlayerProcess
+
+    players: list[InProcessPlayer | PlayerProcess] = []
+    try:
+        with ExitStack() as stack:
+            for member in task.roster.members:
+                if task.options.in_process:
+                    players.append(stack.enter_context(InProcessPlayer(member)))
+                else:
+                    players.append(
+                        stack.enter_context(PlayerProcess(member, task.roster.files, task.hidden, task.options))
+                    )
+            yield players
+    finally:
+        for number, player in enumerate(players):
+            if player.log:
+                (folder / "logs").mkdir(exist_ok=True)
+                write_atomically(folder / "logs" / f"{task.name}-player-{number}.log", player.log)
+
+
+def play_group(
+    task: Task, folder: Path, watcher: Watcher, seating: Seating = local_seats, watched: bool = False
+) -> str | None:
+    """Returns why the team failed, or None once the group is saved in the results folder."""
+    roster, game = task.roster, task.game
+    try:
+        with seating(task, folder) as seats, Recorder(record_path(folder, task.name), game) as recorder:
+            openings = starts(game, roster.information, task.seed, task.trials)
+            # The compiled rules load while the players start.
+            from unspoken.environment.draws import fingerprint
+            from unspoken.environment.match import Match
+
+            greetings = [greet(seat, start) for seat, start in zip(seats, openings, strict=True)]
+            problem, lockstep = roster.information.problem, task.options.lockstep
+            match = Match(
+                game,
+                problem,
+                task.seed,
+                task.trials,
+                lockstep_from=0 if lockstep else None,
+                on_block=recorder.write,
+                watched=watched,
+            )
+            isolation = [ready() for ready in greetings]
+            for seat in seats:
+                seat.connected()
+            serve(match, seats, watcher)
+    except (PlayerError, NatureError) as error:
+        return str(error)
+    code = [
+        code_digest(member.code) if member.code else getattr(seat, "code_digest", "")
+        for member, seat in zip(roster.members, seats, strict=True)
+    ]
+    draws = fingerprint(game, task.seed, task.trials[0])
+    group = Group(
+        task.name, task.point, task.team, match.outcome(), lockstep, isolation, code, recorder.digest, draws, machine()
+    )
+    save_group(folder, group)
+    return None

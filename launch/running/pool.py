@@ -1,0 +1,114 @@
+"""Runs tasks on environment processes of this machine."""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unspoken.launch.players.access import import_path
+from unspoken.launch.running.plan import Task
+
+# As for players: a steady heap, and no idle BLAS threads.
+_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25), "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Event(NamedTuple):
+    """A task has `played` some trial-rounds, has `ended` with a failure or None, or has `raised` an error."""
+
+    task: Task
+    kind: str
+    value: Any
+
+
+NextTask = Callable[[], Task | None]
+
+
+class Worker:
+    """One environment process. It leads a process group, so that Ctrl-C reaches the launcher alone."""
+
+    def __init__(self, scratch: str) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "unspoken.launch.running.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(import_path()), "TMPDIR": scratch},
+            start_new_session=True,
+        )
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def play(self, task: Task, folder: Path) -> Iterator[Event]:
+        assert self._process.stdin
+        assert self._process.stdout
+        try:
+            self._process.stdin.write(pickle.dumps((task, folder)))
+            self._process.stdin.flush()
+            while (event := Event(task, *pickle.load(self._process.stdout))).kind == "played":
+                yield event
+        except (OSError, EOFError, pickle.UnpicklingError):
+            from unspoken.launch.players.process import describe_exit
+
+            event = Event(task, "ended", f"the environment's process {describe_exit(self._process.wait())}")
+        yield event
+
+    def kill(self) -> None:
+        if self.alive:
+            with suppress(OSError):
+                os.killpg(self._process.pid, signal.SIGKILL) if hasattr(os, "killpg") else self._process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError), self._process:
+            pass
+
+
+def run_locally(next_task: NextTask, folder: Path, jobs: int) -> Generator[Event, None, None]:
+    """Events of all tasks as they happen. Closing the iterator ends every process."""
+    events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
+    workers: list[Worker] = []
+    lock, stopping = threading.Lock(), threading.Event()
+
+    def work(scratch: str) -> None:
+        worker, task = None, None
+        try:
+            while True:
+                with lock:
+                    if stopping.is_set() or (task := next_task()) is None:
+                        return
+                    if worker is None or not worker.alive:
+                        workers.append(worker := Worker(scratch))
+                for event in worker.play(task, folder):
+                    events.put(event)
+        except Exception as error:
+            assert task is not None
+            events.put(Event(task, "raised", error))
+        finally:
+            if worker:
+                worker.close()
+            events.put(None)
+
+    with tempfile.TemporaryDirectory(prefix="unspoken-", ignore_cleanup_errors=True) as scratch:
+        threads = [threading.Thread(target=work, args=(scratch,), daemon=True) for _ in range(jobs)]
+        try:
+            for thread in threads:
+                thread.start()
+            for _ in threads:
+                yield from iter(events.get, None)
+        finally:
+            with lock:
+                stopping.set()
+            for worker in workers:
+                worker.kill()
+            for thread in threads:
+                if thread.ident:
+                    thread.join()

@@ -1,0 +1,44 @@
+"""The environment's process: takes tasks on standard input, and plays each with fresh players."""
+
+import gc
+import os
+import pickle
+import queue
+import threading
+from pathlib import Path
+from typing import Any
+
+from unspoken.agents.lifeline import die_with_parent
+from unspoken.launch.running.group import Ticker, play_group
+from unspoken.launch.running.plan import Task
+
+
+def main() -> None:
+    die_with_parent()
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a user's nature may print
+    tasks: queue.SimpleQueue[tuple[Task, Path]] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                tasks.put(pickle.load(inbox))
+        except (EOFError, pickle.UnpicklingError):
+            os._exit(0)  # the launcher is gone, and the players follow
+
+    def tell(kind: str, value: Any) -> None:
+        outbox.write(pickle.dumps((kind, value)))
+        outbox.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        task, folder = tasks.get()
+        try:
+            tell("ended", play_group(task, folder, Ticker(lambda played: tell("played", played))))
+        except OSError as error:
+            tell("raised", error)
+
+
+if __name__ == "__main__":
+    gc.set_threshold(100_000)  # importing numba makes many objects and no garbage
+    main()
