@@ -31,10 +31,11 @@ class Adapter(GroupAgent):
     def observe(self, seen: Observations) -> None:
         states, joint = self.briefing.states, self.joint_arms
         stride, arms = joint.strides[self._player], joint.arms[self._player]
-        shown = [None] * len(seen.cells) if seen.played is None else map(joint.split, seen.played.tolist())
-        rows = zip(seen.cells.tolist(), seen.intended.tolist(), seen.rewards.tolist(), shown, strict=True)
-        for cell, intended, reward, joint_action in rows:
+        played = dict(seen.differences.tolist()) if seen.differences is not None else None
+        for place, (key, reward) in enumerate(zip(seen.keys.tolist(), seen.rewards.tolist(), strict=True)):
+            cell, intended = divmod(key, joint.count)
             self.trial, state = divmod(cell, states)
+            joint_action = None if played is None else joint.split(played.get(place, intended))
             agent = self._agents[self.trial]
             agent.observe(Observation(self._round, state, intended // stride % arms, reward, joint_action))
             if "_recorded" in agent.__dict__:

@@ -13,16 +13,34 @@ from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.orders import Orders, max_steps
 
 
-class Observations(NamedTuple):
-    """The visits that this player's orders reported, oldest first. Each array is (visits,).
+class Observations:
+    """The visits that this player's orders reported, oldest first. Arrays are (visits,) and read-only.
 
-    `intended` and `played` are joint arms. `played` is None where the problem does not show it.
+    `keys` index a flat table of shape (cells, joint arms), at the joint arm that was intended. `differences` is
+    (count, 2): the place of each visit on which another joint arm was seen to be played, and that joint arm. It is
+    None where the problem does not show joint actions.
     """
 
-    cells: Ints
-    intended: Ints
-    played: Ints | None
-    rewards: Floats
+    def __init__(self, keys: Ints, rewards: Floats, differences: Ints | None, joint_arms: int) -> None:
+        self.keys, self.rewards, self.differences = keys, rewards, differences
+        self._joint_arms = joint_arms
+
+    @property
+    def cells(self) -> Ints:
+        return self.keys // self._joint_arms
+
+    @property
+    def intended(self) -> Ints:
+        return self.keys - self.cells * self._joint_arms
+
+    @property
+    def played(self) -> Ints | None:
+        """The joint arms really played, or None where the problem does not show them."""
+        if self.differences is None:
+            return None
+        played = self.intended
+        played[self.differences[:, 0]] = self.differences[:, 1]
+        return played
 
 
 class Request(NamedTuple):
@@ -47,6 +65,8 @@ class GroupAgent(ABC):
 
     problem: ClassVar[str] = "C"
     groupable: ClassVar[bool] = True
+    assumes_normal_noise: ClassVar[bool] = False
+    """A built-in with this set is refused under other noise, unless its team states `sigma`."""
 
     def __init__(self, briefings: Sequence[Briefing]) -> None:
         self.briefings = briefings

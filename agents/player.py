@@ -14,7 +14,7 @@ from unspoken.agents.agent import Agent
 from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.messages import OBSERVATION, RECORD, Failure, Reply, Wake, read_array
+from unspoken.protocol.messages import RECORD, Failure, Reply, Wake, read_array
 from unspoken.protocol.orders import Orders, pack_orders
 from unspoken.protocol.problems import PROBLEMS
 
@@ -36,12 +36,11 @@ class Player(ExitStack):
         try:
             agent = self._agent or self._load()
             records: list[tuple[int, str, float, bool]] = []
-            if wake.observations:
+            if wake.keys:
                 round -= 1
-                seen = read_array(wake.observations, OBSERVATION)
-                played = seen["played"].astype(np.intp) if self._shows_actions else None
-                cells, intended = seen["cell"].astype(np.intp), seen["intended"].astype(np.intp)
-                agent.observe(Observations(cells, intended, played, seen["reward"].copy()))
+                keys, rewards = read_array(wake.keys, "<i4").astype(np.intp), read_array(wake.rewards, "<f8")
+                differences = read_array(wake.differences, "<i4", -1, 2) if self._shows_actions else None
+                agent.observe(Observations(keys, rewards, differences, agent.joint_arms.count))
                 records += [(*entry, False) for entry in agent.__dict__.pop("_recorded", ())]
                 round += 1
             orders = None

@@ -95,6 +95,9 @@ def prepare_filter() -> Any:
     allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_PRIVATE, _FUTEX_PRIVATE))
     for command in _FUTEX_WAITS:
         allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_COMMAND, command))
+    # A ZeroMQ thread that starts late sets its scheduling, and aborts if it may not. These succeed and do nothing.
+    for name in ("sched_getparam", "sched_getscheduler", "sched_setscheduler"):
+        calls.add_rule(seccomp.ERRNO(0), name)
     for command in _HARMLESS_FCNTLS:
         allow("fcntl", (1, seccomp.EQ, command))
     for request in _HARMLESS_IOCTLS:

@@ -34,13 +34,13 @@ class Draws:
         means = np.array([game.draw_means(seed, trial) for trial in trials], np.float64)
         self.world = World(
             parts=np.array(parts, np.int32),
-            clusters=np.array([game.draw_assignment(seed, trial) for trial in trials], np.int32).ravel(),
+            clusters=np.array([game.draw_assignment(seed, trial) for trial in trials], np.uint32).ravel(),
             means=means,
             best=means.max(axis=2),
             scale=np.array(game.scale, np.float64),
             samples=np.array(samples, np.float64),
             sample_spans=spans.astype(np.int64),
-            states=np.zeros((len(trials), width + 1), np.int32),
+            states=np.zeros((len(trials), width + 1), np.uint32),
             noise=np.zeros((streams, len(trials), width)),
             drawn=np.zeros((streams, len(trials)), np.int8),
             actions=np.zeros((len(trials), width), np.uint16),

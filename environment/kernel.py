@@ -3,15 +3,13 @@
 Whether an order lapses depends only on its owner's own view. Blindness rests on that.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
+from unspoken.environment.compiling import compiled, inlined
 from unspoken.environment.tables import ADDITIVE, BERNOULLI, Book, World
 from unspoken.protocol.arrays import Floats, Ints
-from unspoken.protocol.messages import HIDDEN
 from unspoken.protocol.orders import (
     ALERT,
     CELL,
@@ -29,24 +27,20 @@ from unspoken.protocol.orders import (
     VISITS,
 )
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # What `place` returns.
 PLACED, NEEDS_NOISE, BAD_CELL, BAD_ARM, BAD_REPEATS, BAD_SPAN, BAD_MODE, BAD_CORRIDOR, MISSING = range(9)
 # What `play` returns, unless it is the trial in which a replayed player left the record.
 REACHED, BLOCKED = -1, -2
 
 
-def compiled(function: Function) -> Function:
-    # Nothing here allocates, and counting references to the arrays would cost more than the rules themselves.
-    try:
-        return cast(Function, numba.njit(function, cache=True, _nrt=False))
-    except RuntimeError:  # there is no writable folder for the cache
-        return cast(Function, numba.njit(function, _nrt=False))
+class _Round(NamedTuple):
+    """What stays the same during a round, held apart from the arrays so that it can stay in registers."""
 
-
-def inlined(function: Function) -> Function:
-    return cast(Function, numba.njit(function, _nrt=False, forceinline=True))
+    number: int
+    column: Any
+    reward_kind: int
+    shows_actions: bool
+    watched: bool
 
 
 @compiled
@@ -89,6 +83,7 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
         order["length"] = length
         order["unknown"], order["mode"] = table[row, UNKNOWN] & ~(1 << owner["player"]), table[row, MODE]
         order["guarded"] = len(corridors) > 0
+        order["states_others"] = order["unknown"] | (1 << owner["player"]) != everyone
         _enter_step(order, book.steps[cell, seat, 0], 0)
         owner["expiry"] = min(owner["expiry"], order["until"])
         trial = cell // match["states"]
@@ -107,23 +102,28 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
 def play(world: World, book: Book, stop: int) -> int:
     """Play rounds before `stop`, within the block. On BLOCKED, the seats that must be woken are marked due."""
     match = book.match[0]
+    states, scripted, chaser = np.uint64(match["states"]), match["scripted"], match["chaser"]
     while match["round"] < stop:
         _expire(book)
         if match["idle"] and _mark_due(world, book):
             return BLOCKED
-        column = match["round"] - match["block_start"]
-        for trial in range(len(book.trials)):
-            cell = _current_cell(world, match, trial)
-            joint_arm = 0
-            for seat in range(len(book.seats)):
-                joint_arm += book.orders[cell, seat]["part"]
-            if not match["scripted"]:
+        # Unsigned indices spare numba its checks for negative ones.
+        column = np.uint64(match["round"] - match["block_start"])
+        now = _Round(match["round"], column, match["reward_kind"], match["shows_actions"], match["watched"])
+        for trial in range(np.uint64(len(book.trials))):
+            cell = trial * states + world.states[trial, column]
+            joint_arm = np.uint64(0)
+            for seat in range(np.uint64(len(book.seats))):
+                joint_arm += np.uint64(book.orders[cell, seat]["part"])
+            if not scripted:
                 world.actions[trial, column] = joint_arm
             elif joint_arm == world.parts[book.seats[0]["player"], world.actions[trial, column]]:
-                joint_arm = world.actions[trial, column]
+                joint_arm = np.uint64(world.actions[trial, column])
             else:
-                return trial
-            _visit(world, book, trial, column, cell, joint_arm)
+                return np.int64(trial)  # type: ignore[return-value]
+            optimal = _visit(world, book, now, trial, cell, joint_arm)
+            if chaser:
+                world.states[trial, np.int64(column) + 1] = (world.states[trial, column] + np.uint64(optimal)) % states
         match["round"] += 1
     return REACHED
 
@@ -155,52 +155,56 @@ def reward(world: World, kind: int, trial: int, cluster: int, joint_arm: int, dr
 
 
 @inlined
-def _visit(world: World, book: Book, trial: int, column: int, cell: int, joint_arm: int) -> None:
-    """Score one round of one trial, show each seat its view of it, and advance the orders."""
-    match, score, cluster = book.match[0], book.trials[trial], world.clusters[cell]
+def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> Any:
+    """Score one round of one trial, show each seat its view, and advance the orders. Returns whether it was optimal."""
+    score, cluster = book.trials[trial], world.clusters[cell]
     gap = world.best[trial, cluster] - world.means[trial, cluster, joint_arm]
     score["regret"] += gap
     score["optimal"] += gap == 0
     book.visits[cell] += 1
-    if match["chaser"]:
-        world.states[trial, column + 1] = (world.states[trial, column] + (gap == 0)) % match["states"]
 
-    disagreed, everyone = False, (1 << len(world.parts)) - 1
-    for seat in range(len(book.seats)):
-        order, owner = book.orders[cell, seat], book.seats[seat]
-        surprised = order["intended"] != joint_arm and _differs(world.parts, order, joint_arm)
+    disagreed = states_others = False
+    for seat in range(np.uint64(len(book.seats))):
+        order = book.orders[cell, seat]
+        different = order["intended"] != np.int64(joint_arm)
+        surprised = different and _stated_otherwise(world.parts, order, joint_arm)
         disagreed |= surprised
-        score["states_others"] |= order["unknown"] | (1 << owner["player"]) != everyone
-        if match["watched"]:
-            intention = book.intentions[seat, trial, column]
+        states_others |= order["states_others"]
+        if now.watched:
+            intention = book.intentions[seat, trial, now.column]
             intention["joint_arm"], intention["unknown"] = order["intended"], order["unknown"]
 
         lapses = order["visits_left"] == 1
         if order["mode"] != SILENT:
-            draw = world.noise[owner["stream"], trial, column]
-            earned = reward(world, match["reward_kind"], trial, cluster, joint_arm, draw)
-            seen = book.observations[seat, owner["pending"]]
-            owner["pending"] += 1
-            seen["cell"], seen["intended"], seen["reward"] = cell, order["intended"], earned
-            seen["played"] = joint_arm if match["shows_actions"] else HIDDEN
-            lapses |= surprised and match["shows_actions"] and order["mode"] == ALERT
+            owner = book.seats[seat]
+            draw = world.noise[owner["stream"], trial, now.column]
+            earned, pending = reward(world, now.reward_kind, trial, cluster, joint_arm, draw), owner["pending"]
+            book.keys[seat, pending] = np.int64(cell) * len(world.scale) + order["intended"]
+            book.rewards[seat, pending], owner["pending"] = earned, pending + np.uint64(1)
+            if different and now.shows_actions:
+                book.differences[seat, owner["differences"], 0] = pending
+                book.differences[seat, owner["differences"], 1] = joint_arm
+                owner["differences"] += np.uint64(1)
+                lapses |= surprised and order["mode"] == ALERT
             if order["guarded"]:
                 tally = book.guards[cell, seat, book.steps[cell, seat, order["step"]]["tally"]]
                 lapses |= _leaves(book.guards[cell, seat, order["step"]], tally, earned)
 
         if lapses:
             _lapse(book, seat, cell)
-        else:
-            order["visits_left"] -= 1
-            if order["length"] > 1:
-                order["repeats_left"] -= 1
-                if order["repeats_left"] == 0:
-                    following = order["step"] + 1 if order["step"] + 1 < order["length"] else 0
-                    _enter_step(order, book.steps[cell, seat, following], following)
+            continue
+        order["visits_left"] -= 1
+        if order["length"] > 1:
+            order["repeats_left"] -= 1
+            if order["repeats_left"] == 0:
+                following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
+                _enter_step(order, book.steps[cell, seat, following], following)
+    score["states_others"] |= states_others
     if disagreed:
         if score["disagreements"] == 0:
-            score["first_disagreement"] = match["round"]
+            score["first_disagreement"] = now.number
         score["disagreements"] += 1
+    return gap == 0
 
 
 @inlined
@@ -209,7 +213,7 @@ def _current_cell(world: World, match: Any, trial: int) -> Any:
 
 
 @inlined
-def _differs(parts: Ints, order: Any, joint_arm: int) -> bool:
+def _stated_otherwise(parts: Ints, order: Any, joint_arm: int) -> bool:
     """Whether a coordinate that the order states was not the one played."""
     differs = False
     for player in range(len(parts)):
@@ -218,7 +222,7 @@ def _differs(parts: Ints, order: Any, joint_arm: int) -> bool:
 
 
 @inlined
-def _enter_step(order: Any, step: Any, number: int) -> None:
+def _enter_step(order: Any, step: Any, number: Any) -> None:
     order["step"], order["repeats_left"] = number, step["repeats"]
     order["intended"], order["part"] = step["joint_arm"], step["part"]
 

@@ -14,11 +14,11 @@ from unspoken.environment.nature import Chaser, Custom, Oblivious
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.tables import Block
 from unspoken.protocol.joint_arms import JointArms
-from unspoken.protocol.messages import OBSERVATION, ProtocolError, Reply, Wake
+from unspoken.protocol.messages import ProtocolError, Reply, Wake
 from unspoken.protocol.orders import FOREVER, SILENT, unpack_orders
 from unspoken.protocol.problems import PROBLEMS
 
-OBSERVATIONS_PER_WAKE = 2**16
+OBSERVATIONS_PER_WAKE = 2**15
 
 _FAULTS = {
     kernel.BAD_CELL: "an order names a cell that the group does not have",
@@ -73,11 +73,8 @@ class Match:
         self._stride = max(1, min(OBSERVATIONS_PER_WAKE // len(trials), game.rounds))
         self._world = self.draws.world
         self.book = self._open_book(problem, lockstep_from, watched)
-        self._clock, self._pending, self._due = (
-            self.book.match["round"],
-            self.book.seats["pending"],
-            self.book.seats["due"],
-        )
+        self._clock, self._due = self.book.match["round"], self.book.seats["due"]
+        self._pending, self._differences = self.book.seats["pending"], self.book.seats["differences"]
         self._lapsed = np.zeros((2, len(self.book.visits)), np.int64)
         self._scratch = np.zeros(game.joint_arms, np.int64)
         self._curve_rounds = curve_rounds(game.rounds)
@@ -174,7 +171,9 @@ class Match:
             steps=np.zeros((cells, seats, 1), tables.STEP),
             guards=np.zeros((cells, seats, 1), tables.GUARD),
             queue=np.tile(np.arange(cells), (seats, 1)),
-            observations=np.zeros((seats, self._stride * trials), OBSERVATION),
+            keys=np.zeros((seats, self._stride * trials), "<i4"),
+            rewards=np.zeros((seats, self._stride * trials), "<f8"),
+            differences=np.zeros((seats, self._stride * trials, 2), "<i4"),
             intentions=np.zeros((seats, trials, self._world.actions.shape[1] * watched), tables.INTENTION),
         )
         match = book.match[0]
@@ -190,15 +189,16 @@ class Match:
         return book
 
     def _wake(self, seat: int, due: bool) -> Wake:
-        observations = self.book.observations[seat, : self._pending[seat]].view(np.uint8).tobytes()
+        book, pending, differences = self.book, self._pending.item(seat), b""
+        if count := self._differences.item(seat):
+            differences, self._differences[seat] = book.differences[seat, :count].tobytes(), 0
+        seen = book.keys[seat, :pending].tobytes(), book.rewards[seat, :pending].tobytes(), differences
         self._pending[seat] = 0
         if not due:
-            return Wake(self.round, observations, b"", b"", b"")
-        count = kernel.take_lapsed(self.book, seat, self._lapsed)
+            return Wake(self.round, *seen, b"", b"", b"")
+        count = kernel.take_lapsed(book, seat, self._lapsed)
         states = self._world.states[:, self.round - self.draws.block_start].tobytes()
-        return Wake(
-            self.round, observations, states, self._lapsed[0, :count].tobytes(), self._lapsed[1, :count].tobytes()
-        )
+        return Wake(self.round, *seen, states, self._lapsed[0, :count].tobytes(), self._lapsed[1, :count].tobytes())
 
     def _draw_noise(self, seat: int) -> None:
         listening = (self.book.orders["mode"][:, seat] != SILENT).reshape(len(self.trials), -1).any(axis=1)

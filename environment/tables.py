@@ -32,8 +32,9 @@ MATCH = _record(
 )
 SEAT = _record(
     player="i8",
-    stream="i8",  # of noise; a common reward is one stream for all
-    pending="i8",  # observations not yet sent
+    stream="u8",  # of noise; a common reward is one stream for all
+    pending="u8",  # visits not yet reported
+    differences="u8",
     queued="i8",  # lapsed cells not yet announced
     expiry="i8",  # no order expires before this round
     due="?",
@@ -42,21 +43,22 @@ TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreemen
 ORDER = _record(
     visits_left="i4",  # 0 once it has lapsed
     until="i4",
-    length="i4",
-    step="i4",
+    length="u4",
+    step="u4",
     repeats_left="i4",
     intended="i4",
     part="i4",  # this player's term in the number of the intended joint arm
     unknown="i4",
     mode="i1",
     guarded="?",  # it has corridors
+    states_others="?",
     queued="?",
 )
 STEP = _record(
     joint_arm="i4",
     part="i4",
     repeats="i4",
-    tally="i4",  # the first step with this joint arm, which keeps the count and total for all of them
+    tally="u4",  # the first step with this joint arm, which keeps the count and total for all of them
 )
 GUARD = _record(low="f8", low_slope="f8", high="f8", high_slope="f8", limit="f8", count="f8", total="f8")
 INTENTION = _record(joint_arm="i4", unknown="i4")
@@ -89,7 +91,9 @@ class Book(NamedTuple):
     steps: Records  # (cells, seats, steps) STEP
     guards: Records  # (cells, seats, steps) GUARD
     queue: Ints  # (seats, cells)
-    observations: Records  # (seats, capacity) OBSERVATION
+    keys: Ints  # (seats, capacity): this and the next two are the fields of the next wake
+    rewards: Floats  # (seats, capacity)
+    differences: Ints  # (seats, capacity, 2)
     intentions: Records  # (seats, trials, block) INTENTION, when watched
 
 

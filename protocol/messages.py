@@ -9,9 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 VERSION = 1
 MAX_MESSAGE_BYTES = 2**27
 
-OBSERVATION = np.dtype([("cell", "<i4"), ("intended", "<i2"), ("played", "<i2"), ("reward", "<f8")])
 RECORD = np.dtype([("trial", "<i4"), ("name", "<i2"), ("deciding", "<i2"), ("value", "<f8")])
-HIDDEN = -1  # stands for the joint arm played, where the problem does not show it
 
 
 class ProtocolError(Exception):
@@ -44,10 +42,16 @@ class Ready(NamedTuple):
 
 
 class Wake(NamedTuple):
-    """To a player: what it has seen since its last wake, and the cells whose orders have lapsed, if any are needed."""
+    """To a player: what it has seen since its last wake, and the cells whose orders have lapsed, if any are needed.
+
+    Each reported visit has a key, cell × joint arms + the intended joint arm, and a reward. Where the problem shows
+    joint actions, `differences` has (place in `keys`, joint arm played) for each visit that went otherwise.
+    """
 
     round: int
-    observations: bytes
+    keys: bytes
+    rewards: bytes
+    differences: bytes
     states: bytes
     cells: bytes
     visits: bytes

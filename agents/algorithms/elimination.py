@@ -54,8 +54,8 @@ class Elimination(GroupAgent):
         self._removals = np.zeros(len(briefings), np.int64)
 
     @abstractmethod
-    def learn(self, seen: Observations, sabotaged: Bools) -> None:
-        """Update the statistics. `sabotaged` marks the visits on which some player deviated."""
+    def learn(self, seen: Observations, sabotaged: Ints) -> None:
+        """Update the statistics. `sabotaged` has the places of the visits on which some player deviated."""
 
     @abstractmethod
     def review(self, turns: Turns, joint_arms: Ints) -> Review:
@@ -66,12 +66,12 @@ class Elimination(GroupAgent):
         return turns
 
     def observe(self, seen: Observations) -> None:
-        sabotaged = self._deviating[seen.cells]
-        if self.signals:
-            sabotaged |= seen.played != seen.intended
-        if sabotaged.any():
-            cells = seen.cells[sabotaged]
-            self._sabotaged[cells], trials = True, self.trials_of(cells)
+        sabotaged = seen.differences[:, 0] if self.signals and seen.differences is not None else seen.keys[:0]
+        if self._deviating.any():
+            sabotaged = np.union1d(sabotaged, self._deviating[seen.cells].nonzero()[0])
+        if len(sabotaged):
+            cells = seen.keys[sabotaged] // self.joint_arms.count
+            self._sabotaged[cells], self._deviating[cells], trials = True, False, self.trials_of(cells)
             np.add.at(self._removals, trials, 1)
             self.record("removals", self._removals[trials], trials)
         self.learn(seen, sabotaged)

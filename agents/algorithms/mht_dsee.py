@@ -55,7 +55,7 @@ class DSEE(ExploreThenCommit):
         self._favourites, self._chosen_in = np.full((2, self.cell_count), -1)
 
     def observe(self, seen: Observations) -> None:
-        keys, levels = self.keys_of(seen.cells, seen.intended), None
+        keys, levels = seen.keys, None
         if self._anytime:
             levels = self._level(self._starts[self.estimator.count[keys] + ranks(keys)] + seen.intended)
         self.estimator.absorb(keys, seen.rewards, levels)

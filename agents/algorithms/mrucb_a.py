@@ -22,7 +22,7 @@ class UpperBound(GroupAgent):
         self._keys = np.arange(len(estimator.count)).reshape(self.cell_count, -1)
 
     def observe(self, seen: Observations) -> None:
-        self.estimator.add(self.keys_of(seen.cells, seen.intended), seen.rewards)
+        self.estimator.add(seen.keys, seen.rewards)
 
     def decide(self, request: Request) -> Orders:
         cells = request.cells

@@ -8,7 +8,7 @@ from unspoken.agents.algorithms.elimination import Elimination, Review, Turns
 from unspoken.agents.estimators.choice import plain_mean, robust_estimator
 from unspoken.agents.estimators.estimator import Estimator
 from unspoken.agents.grouped import Observations
-from unspoken.protocol.arrays import Bools, Ints
+from unspoken.protocol.arrays import Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import FOREVER, open_corridors
 
@@ -22,10 +22,10 @@ class Intervals(Elimination):
         super().__init__(briefings, np.tile(np.arange(np.prod(briefings[0].arms)), (len(briefings), 1)))
         self.estimator = estimator
 
-    def learn(self, seen: Observations, sabotaged: Bools) -> None:
-        keys, rewards = self.keys_of(seen.cells, seen.intended), seen.rewards
-        if sabotaged.any():
-            keys, rewards = keys[~sabotaged], rewards[~sabotaged]
+    def learn(self, seen: Observations, sabotaged: Ints) -> None:
+        keys, rewards = seen.keys, seen.rewards
+        if len(sabotaged):
+            keys, rewards = np.delete(keys, sabotaged), np.delete(rewards, sabotaged)
         if len(keys):
             self.estimator.add(keys, rewards)
 

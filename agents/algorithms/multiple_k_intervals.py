@@ -17,9 +17,9 @@ class MultipleKIntervals(Elimination):
         super().__init__(briefings, self.test.best_arms)
         self._sharers = np.array([np.bincount(arms)[arms] for arms in self.tests])  # clusters with the same best arm
 
-    def learn(self, seen: Observations, sabotaged: Bools) -> None:
-        joint_arms = seen.played if self.signals and seen.played is not None else seen.intended
-        self.test.estimator.add(self.keys_of(seen.cells, joint_arms), seen.rewards)
+    def learn(self, seen: Observations, sabotaged: Ints) -> None:
+        played = seen.played if len(sabotaged) else None
+        self.test.estimator.add(seen.keys if played is None else self.keys_of(seen.cells, played), seen.rewards)
 
     def failing(self, turns: Turns) -> Bools:
         """(cells, width): whether the cluster of each coming turn fails now."""

@@ -44,7 +44,7 @@ class MultipleKMDSEE(ExploreThenCommit):
         self._restarting = np.zeros(len(briefings), bool)
 
     def observe(self, seen: Observations) -> None:
-        self.estimator.absorb(self.keys_of(seen.cells, seen.intended), seen.rewards)
+        self.estimator.absorb(seen.keys, seen.rewards)
 
     def phase(self, request: Request) -> Phase:
         cells, trials = request.cells, self.trials_of(request.cells)

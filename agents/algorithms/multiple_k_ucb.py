@@ -22,7 +22,7 @@ class MultipleKUCB(GroupAgent):
         self._ranks = np.argsort(-self.test.best_means, axis=1, kind="stable").argsort(axis=1)
 
     def observe(self, seen: Observations) -> None:
-        self.test.estimator.add(self.keys_of(seen.cells, seen.intended), seen.rewards)
+        self.test.estimator.add(seen.keys, seen.rewards)
 
     def decide(self, request: Request) -> Orders:
         cells, trials, rows = request.cells, self.trials_of(request.cells), np.arange(len(request.cells))

@@ -36,7 +36,9 @@ class Catoni(Checkpointed):
         return 1 / np.sqrt(1 - rho * rho) if self.epsilon == 1 else 1 / (1 - rho)
 
     def _store(self, keys: Ints, rewards: Floats) -> None:
-        self._histograms.add(keys, (rewards - self.anchor[keys]) / self.sigma)
+        offsets = rewards - self.anchor.take(keys)
+        offsets *= 1 / self.sigma
+        self._histograms.add(keys, offsets)
 
     def _solve(self, keys: Ints, count: Ints, level: Floats | float, extra: Floats | None = None) -> Interval:
         # All in units of σ, measured from the anchor.

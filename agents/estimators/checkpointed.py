@@ -51,43 +51,40 @@ class Checkpointed(Estimator):
         """Finite intervals. `extra` (2, keys) is one more sample for each end, which `count` includes."""
 
     def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
-        earlier = self.count[keys]
-        if not earlier.all():
-            fresh = np.flatnonzero(earlier == 0)
-            new_keys, first = np.unique(keys[fresh], return_index=True)
-            self.anchor[new_keys] = rewards[fresh[first]]
-        self._store(keys, rewards)
-        np.add.at(self.count, keys, 1)
+        self._absorb(keys, rewards, *self._tally(keys))
 
     def add(self, keys: Ints, rewards: Floats) -> None:
-        while len(keys):
+        present, samples = self._tally(keys)
+        excess = samples + self.count[present] - self._due[present]
+        if excess.max() > 0:
             # The samples past a key's checkpoint wait until it has been refreshed.
-            late, due = self._split(keys)
-            self.absorb(*((keys, rewards) if late is None else (keys[~late], rewards[~late])))
-            if len(due):
-                count = self.count[due]
-                self._lower[due], self._upper[due] = self._solve(due, count, self.level)
-                self._due[due] = next_checkpoint(count)
-            if late is None:
-                return
-            keys, rewards = keys[late], rewards[late]
+            late = np.isin(keys, present[excess > 0], kind="table")
+            crossing = keys[late]
+            late[late] = ranks(crossing) >= self._due[crossing] - self.count[crossing]
+            self.add(keys[~late], rewards[~late])
+            self.add(keys[late], rewards[late])
+            return
+        self._absorb(keys, rewards, present, samples)
+        if len(due := present[excess == 0]):
+            count = self.count[due]
+            self._lower[due], self._upper[due] = self._solve(due, count, self.level)
+            self._due[due] = next_checkpoint(count)
 
-    def _split(self, keys: Ints) -> tuple[np.ndarray | None, Ints]:
-        """Which samples lie past their key's checkpoint, if any do, and the keys that reach one."""
-        if len(self.count) <= 4096 + len(keys):
-            excess = np.bincount(keys, minlength=len(self.count)) + self.count - self._due
-            due = (excess >= 0).nonzero()[0]
-            excess = excess[due]
-        else:
-            due, samples = np.unique(keys, return_counts=True)
-            excess = samples + self.count[due] - self._due[due]
-            due, excess = due[excess >= 0], excess[excess >= 0]
-        if not excess.any():
-            return None, due
-        late = np.isin(keys, due, kind="table")
-        crossing = keys[late]
-        late[late] = ranks(crossing) >= self._due[crossing] - self.count[crossing]
-        return late, due
+    def _tally(self, keys: Ints) -> tuple[Ints, Ints]:
+        """The distinct keys, and the samples of each."""
+        if len(self.count) > 4096 + len(keys):
+            return np.unique(keys, return_counts=True)
+        samples = np.bincount(keys)
+        present = samples.nonzero()[0]
+        return present, samples[present]
+
+    def _absorb(self, keys: Ints, rewards: Floats, present: Ints, samples: Ints) -> None:
+        earlier = self.count[present]
+        if np.count_nonzero(earlier) < len(earlier):
+            first = np.unique(keys, return_index=True)[1]
+            self.anchor[present[earlier == 0]] = rewards[first[earlier == 0]]
+        self._store(keys, rewards)
+        self.count[present] = earlier + samples
 
     def interval(self, keys: Ints, level: Floats | float) -> Interval:
         count, levels = self.count[keys], np.broadcast_to(level, keys.shape)

@@ -7,6 +7,7 @@ import numpy as np
 from unspoken.protocol.arrays import Floats, Ints
 
 _BINS_PER_UNIT = 128
+_ONE = np.int32(1)
 _PAGE, _PAGES = 128, 64
 _MIDDLE = _PAGE * _PAGES // 2
 _EDGES = np.sinh(np.arange(-_MIDDLE, _MIDDLE + 1) / _BINS_PER_UNIT)
@@ -28,34 +29,36 @@ class Histograms:
     """One histogram a key, with edges at sinh(j/128). Bins are allocated a page at a time, as samples reach them."""
 
     def __init__(self, keys: int) -> None:
-        self._pages = np.zeros((keys, _PAGES), np.int32)  # 0 stands for a page that is not allocated
+        self._starts = np.zeros((keys, _PAGES), np.intp)  # of pages in the counts; 0 until one is allocated
         self._counts = np.zeros((64, _PAGE), np.int32)
         self._used = 1
 
     def add(self, keys: Ints, values: Floats) -> None:
-        places = np.arcsinh(values)
+        """`values` is overwritten."""
+        places = np.arcsinh(values, out=values)
         places *= _BINS_PER_UNIT
         places += _MIDDLE
-        bins = np.minimum(np.maximum(places, 0, out=places), 2 * _MIDDLE - 1, out=places).astype(np.intp)
-        entries = keys * _PAGES + (bins >> 7)
-        pages = self._pages.take(entries)
-        if not pages.all():
-            self._allocate(np.unique(entries[pages == 0]))
-            pages = self._pages.take(entries)
+        bins = places.clip(0, 2 * _MIDDLE - 1, out=places).astype(np.intp)
+        entries = bins >> 7
+        entries += keys * _PAGES
+        starts = self._starts.take(entries)
+        if np.count_nonzero(starts) < len(starts):
+            self._allocate(np.unique(entries[starts == 0]))
+            starts = self._starts.take(entries)
         bins &= _PAGE - 1
-        bins += pages * _PAGE
-        np.add.at(self._counts.ravel(), bins, np.int32(1))
+        bins += starts
+        np.add.at(self._counts.ravel(), bins, _ONE)
 
     def occupied(self, keys: Ints) -> Bins:
-        table = self._pages.take(keys, axis=0).ravel()
+        table = self._starts.take(keys, axis=0).ravel()
         entries = table.nonzero()[0]
-        counts = self._counts.take(table[entries], axis=0).ravel()
+        counts = self._counts.take(table[entries] >> 7, axis=0).ravel()
         filled = (counts > 0).nonzero()[0]
         owners, bins = np.divmod(entries[filled >> 7] * _PAGE + (filled & _PAGE - 1), _PAGE * _PAGES)
         return Bins(_BIN_EDGES.take(bins, axis=1), counts[filled].astype(float), owners)
 
     def _allocate(self, entries: Ints) -> None:
-        self._pages.ravel()[entries] = np.arange(self._used, self._used + len(entries))
+        self._starts.ravel()[entries] = np.arange(self._used, self._used + len(entries)) * _PAGE
         self._used += len(entries)
         if self._used > len(self._counts):
             grown = np.zeros((2 * self._used, _PAGE), np.int32)

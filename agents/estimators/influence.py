@@ -1,5 +1,6 @@
 """Catoni's influence function for a finite moment of order p = 1 + ε, and its root."""
 
+import functools
 import math
 
 import numpy as np
@@ -11,6 +12,7 @@ _NEWTON_STEPS = 4
 _BISECTIONS = 64
 
 
+@functools.cache
 def catoni_constant(epsilon: float) -> float:
     """C = (ε/p)^(p/2) · ((1 − ε)/ε)^((1 − ε)/2), which is ½ at ε = 1."""
     power = 1 + epsilon
@@ -45,7 +47,7 @@ def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) ->
         step = total(value) / total(slope) * moving
         root += step
         moving = abs(step) > tolerance
-        if not moving.any():
+        if not np.count_nonzero(moving):
             return root / rate
 
     # Newton's method overshoots when the samples lie far out on ψ's logarithmic tails.

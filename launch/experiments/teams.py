@@ -24,7 +24,7 @@ _BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.
 
 
 def resolve_teams(study: Study, options: Options, seats: bool = False) -> list[list[Roster]]:
-    """Each point's teams. With `seats`, players bring their own code. Classes of users are imported last, in a sandbox."""
+    """Each point's teams. With `seats`, players may bring their own code. Users' classes are imported last."""
     known: dict[tuple[int, str], Traits] = {}
 
     def traits_of(key: str, member: Member, files: tuple[str, ...]) -> Traits:
@@ -175,7 +175,7 @@ def _try_out(key: str, member: Member, point: Point, information: Information, p
     assert member.code is not None
     with member.code.loaded() as kind:
         try:
-            if getattr(kind, "assumes_normal_noise", False) and not (isinstance(point.game.law, Normal) or told_sigma):
+            if kind.assumes_normal_noise and not (isinstance(point.game.law, Normal) or told_sigma):
                 raise RefusalError("it assumes normal noise. To run it on other noise, set params = { sigma = ... }")
             kind([brief(point.game, information, point.seed, 0)[player]], **member.params)
         except RefusalError as error:

@@ -84,7 +84,8 @@ def _group_count(game: Game, roster: Roster, options: Options, trials: int, jobs
     minute = _SLOW_MINUTE if slow else _MINUTE
     # Below about ten trials, a smaller group makes as many exchanges and so finishes no sooner.
     groups = math.ceil(trials / max(1, min(fits, max(10, minute // game.rounds))))
-    # Starting a group costs about a second, so only long runs are split to keep every job busy.
-    if trials * game.rounds > minute // 10 and trials >= 10 * jobs:
-        groups = math.ceil(groups / jobs) * jobs
+    # Another group costs most of a second to start, so only longer runs are split to keep every job busy.
+    if trials * game.rounds > minute // 50:
+        busy = max(1, min(jobs, trials // (10 if slow else 5)))
+        groups = math.ceil(groups / busy) * busy
     return min(groups, trials)

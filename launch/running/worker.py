@@ -5,6 +5,7 @@ import os
 import pickle
 import queue
 import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from unspoken.launch.running.plan import Task
 
 def main() -> None:
     die_with_parent()
+    if hasattr(os, "SCHED_BATCH"):
+        # Players inherit this. A woken process then no longer displaces the one that is still sending to the others.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a user's nature may print
     tasks: queue.SimpleQueue[tuple[Task, Path]] = queue.SimpleQueue()

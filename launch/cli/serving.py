@@ -1,0 +1,7 @@
+import click
+
+serve = click.Command("serve")
+play = click.Command("play")
+
+
+def resume_serving(*a): ...
