@@ -16,4 +16,7 @@ _CLASSES = {
     "random": "random_play:RandomPlay",
 }
 
-BUILT_IN = {name: Code(*f"unspoken.agents.algorithms.{target}".split(":")) for name, target in _CLASSES.items()}
+BUILT_IN = {
+    name: Code(f"unspoken.agents.algorithms.{target.partition(':')[0]}", target.partition(":")[2])
+    for name, target in _CLASSES.items()
+}

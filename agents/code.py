@@ -40,7 +40,11 @@ class Code:
         sys.meta_path.insert(0, importer)
         try:
             if self.pickled is not None:
-                yield pickle.loads(self.pickled)
+                kind, excerpts = pickle.loads(self.pickled)
+                for filename, lines in excerpts.items():
+                    if filename not in linecache.cache and lines:
+                        _remember(filename, [lines.get(number, "\n") for number in range(1, max(lines) + 1)])
+                yield kind
             else:
                 yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
         finally:
@@ -50,14 +54,17 @@ class Code:
             sys.modules.update(shadowed)
 
 
+def _remember(filename: str, lines: list[str]) -> None:
+    # For tracebacks. An entry without a time is never checked against the file, which a sandboxed player cannot read.
+    linecache.cache[filename] = (sum(map(len, lines)), None, lines, filename)
+
+
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self._sources = sources
         for source in sources.values():
             if source.text is not None:
-                # An entry without a time is never checked against the file, which a sandboxed player cannot read.
-                lines = importlib.util.decode_source(source.text).splitlines(keepends=True)
-                linecache.cache[source.filename] = (len(source.text), None, lines, source.filename)
+                _remember(source.filename, importlib.util.decode_source(source.text).splitlines(keepends=True))
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
         if name not in self._sources:

@@ -35,7 +35,7 @@ class Player(ExitStack):
         round = wake.round
         try:
             agent = self._agent or self._load()
-            records: list[tuple[int, str, float, bool]] = []
+            records: list[tuple[Any, ...]] = []  # (trial, name, value, whether it was deciding)
             if wake.keys:
                 round -= 1
                 keys, rewards = read_array(wake.keys, "<i4").astype(np.intp), read_array(wake.rewards, "<f8")
@@ -74,7 +74,7 @@ class Player(ExitStack):
         return self._agent
 
 
-def _pack_records(records: list[tuple[int, str, float, bool]]) -> tuple[str, bytes]:
+def _pack_records(records: list[tuple[Any, ...]]) -> tuple[str, bytes]:
     if not records:
         return "", b""
     names: dict[str, int] = {}

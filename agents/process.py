@@ -41,7 +41,7 @@ def main() -> None:
             isolation += sandbox.cap_memory(setup.confinement.megabytes) + sandbox.restrict_calls(calls)
         link.send(encode(Ready(VERSION, ",".join(isolation))))
         if setup.inspect:
-            link.send(json.dumps(describe(setup.code, setup.params)).encode())
+            link.send(json.dumps(describe(setup.code, None if setup.inspect == "class" else setup.params)).encode())
         else:
             _play(link, expect(decode(opening), Start), setup)
 

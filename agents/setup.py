@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from unspoken.agents.code import Code
+
+Inspection = Literal["class", "class and params"]
 
 
 class Confinement(NamedTuple):
@@ -27,5 +29,5 @@ class Setup:
     params: Mapping[str, Any]
     folder: str | None
     confinement: Confinement | None
-    inspect: bool = False
+    inspect: Inspection | None = None
     pause_at: int | None = None

@@ -19,7 +19,7 @@ class Traits(NamedTuple):
     decides_every_round: bool
 
 
-def describe(code: Code, params: Mapping[str, Any]) -> dict[str, Any]:
+def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
     """Import the class, and report either its `traits` or the reason for a `refusal`."""
     try:
         with code.loaded() as kind:
@@ -30,8 +30,8 @@ def describe(code: Code, params: Mapping[str, Any]) -> dict[str, Any]:
         return {"refusal": f"it could not be imported.\n{explain(error)}"}
 
 
-def examine(kind: Any, params: Mapping[str, Any]) -> Traits:
-    """Raises `RefusalError` unless `kind` is an agent that takes these parameters."""
+def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
+    """Raises `RefusalError` unless `kind` is an agent that takes these parameters, if they are given."""
     if not (isinstance(kind, type) and issubclass(kind, Agent | GroupAgent)):
         raise RefusalError("it must be a subclass of unspoken.agents.Agent")
     if inspect.isabstract(kind):
@@ -39,7 +39,12 @@ def examine(kind: Any, params: Mapping[str, Any]) -> Traits:
     problem = {name.lower(): name for name in PROBLEMS}.get(str(kind.problem).lower())
     if problem is None:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
-    signature = inspect.signature(kind)
+    if params is not None:
+        _check_params(inspect.signature(kind), params)
+    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent))
+
+
+def _check_params(signature: inspect.Signature, params: Mapping[str, Any]) -> None:
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
         known = [*list(signature.parameters)[1:], "sigma", "epsilon", "v"]
         for name in params:
@@ -50,7 +55,6 @@ def examine(kind: Any, params: Mapping[str, Any]) -> Traits:
         signature.bind(None, **params)
     except TypeError as error:
         raise RefusalError(f"its constructor must take the briefing and the team's params ({error})") from None
-    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent))
 
 
 def defaults(kind: type) -> dict[str, Any]:

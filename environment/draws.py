@@ -25,7 +25,8 @@ class Draws:
         self.game, self.seed, self.trials = game, seed, trials
         self.streams = [0 if PROBLEMS[problem].common_reward else player for player in range(game.players)]
         self.reward_kind = BERNOULLI if isinstance(game.law, Bernoulli) else ADDITIVE
-        samples, spans = np.zeros(0), np.zeros((0, 0, 2), np.int64)
+        samples: Floats = np.zeros(0)
+        spans = np.zeros((0, 0, 2), np.int64)
         if game.samples is not None:
             self.reward_kind = RESAMPLED
             samples, spans = game.samples.values, np.stack([game.samples.starts, game.samples.counts], axis=-1)

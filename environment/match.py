@@ -89,14 +89,14 @@ class Match:
     def finished(self) -> bool:
         return self.round == self.game.rounds
 
-    def advance(self, limit: int | None = None) -> list[tuple[int, Wake]]:
-        """Play on, at most to round `limit`, and return the (seat, wake) pairs that are then owed, if any."""
+    def advance(self) -> list[tuple[int, Wake]]:
+        """Play on, and return the (seat, wake) pairs that are then owed, if any."""
         if self.round == self._block_end:
             self._begin_block()
         if self.round == self._next_update:
             following = (self.round // self._stride + 1) * self._stride
             self._next_update = min(following, self._curve_rounds[len(self._scores)])
-        stop = min(self._next_update, self._block_end, self.round + 1 if self._custom else limit or self._block_end)
+        stop = min(self._next_update, self._block_end, self.round + 1 if self._custom else self._block_end)
         status = kernel.play(self._world, self.book, stop)
         self.round = self._clock.item()
         if status == kernel.BLOCKED:

@@ -63,7 +63,8 @@ class Student(PowerLaw):
 
 class Pareto(PowerLaw):
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return (1 - rng.random(count)) ** (-1 / self.shape) - self.shape / (self.shape - 1)
+        draws: Floats = (1 - rng.random(count)) ** (-1 / self.shape) - self.shape / (self.shape - 1)
+        return draws
 
     def moment(self, power: float) -> float:
         if power >= self.shape:

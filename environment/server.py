@@ -25,12 +25,8 @@ class PlayerError(Exception):
 class Watcher:
     """Follows a match. This one sees nothing; subclasses show progress or trace rounds."""
 
-    def limit(self, match: "Match") -> int | None:
-        """A later round at which play must pause for `played`. Pauses send no message."""
-        return None
-
-    def played(self, match: "Match") -> None:
-        """Called whenever play pauses."""
+    def paused(self, match: "Match") -> None:
+        """Called whenever play pauses, which it does at least at the end of each block."""
 
     def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
         """Called with each accepted reply."""
@@ -76,8 +72,8 @@ def serve(match: "Match", links: Sequence[Link], watcher: Watcher) -> None:
         watcher.replied(seat, wake, reply)
 
     while not match.finished:
-        wakes = match.advance(watcher.limit(match))
-        watcher.played(match)
+        wakes = match.advance()
+        watcher.paused(match)
         for seat, wake in wakes:
             if seat in unanswered:
                 collect(seat)

@@ -1,14 +1,15 @@
 """What Python programs call. The command line is a thin layer over these."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unspoken.launch.errors import RunError
+from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.launch.running.options import Options
-from unspoken.launch.running.runner import Executor, Progress, Run, prepare, reopen, writing
+from unspoken.launch.running.runner import Progress, checked, reopen, writing
+from unspoken.launch.storage.manifest import read_manifest, saved_options
 from unspoken.launch.storage.results import Results, load
 from unspoken.launch.storage.tables import write_tables
 
@@ -41,7 +42,7 @@ def run(
     anything is played, or `TeamError` once the other teams have finished.
     """
     study = read_study(experiment, rounds=rounds, trials=trials, seed=seed)
-    return finish(prepare(study, out, Options(**options)), report, progress)
+    return finish(checked(study, out, Options(**options))().complete(progress or Progress()), report)
 
 
 def resume(
@@ -53,11 +54,12 @@ def resume(
     **options: Any,
 ) -> Results:
     """Finish an interrupted run, or extend one to `trials` trials. Options default to those that it began with."""
-    return finish(reopen(Path(path), trials, options), report, progress)
+    if read_manifest(Path(path))["served"]:
+        raise InputError(f"{path} was served to remote seats. Resume it with `unspoken resume`")
+    return finish(reopen(Path(path), trials, options).complete(progress or Progress()), report)
 
 
-def finish(prepared: Run, draw: bool, progress: Progress | None, executor: Executor | None = None) -> Results:
-    results = prepared.complete(progress or Progress(), executor)
+def finish(results: Results, draw: bool) -> Results:
     if draw:
         report(results)
     if results.manifest["failures"]:
@@ -80,12 +82,12 @@ def verify(
     results: Results | str | PathLike[str],
     agents: Mapping[str, str | type] | None = None,
     *,
+    files: Sequence[str] = (),
     progress: Callable[[int, int], None] = lambda done, total: None,
     **options: Any,
 ) -> "Verification":
     """Replay each player alone. The result is true if all took their recorded actions, and prints as a table."""
     from unspoken.launch.replay.verification import verify_folder
-    from unspoken.launch.storage.manifest import saved_options
 
     path = results.path if isinstance(results, Results) else Path(results)
-    return verify_folder(path, agents or {}, saved_options(path, options), progress)
+    return verify_folder(path, agents or {}, files, saved_options(path, options), progress)

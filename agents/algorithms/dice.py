@@ -20,7 +20,7 @@ class Dice:
     """A uniform number on [0, 1) for each (seed, state, visit), where a cell takes its trial's seed."""
 
     def __init__(self, seeds: list[int], states: int) -> None:
-        self._streams = _mix(np.array(seeds, np.uint64)[:, None] + np.arange(states, dtype=np.uint64)).ravel()
+        self._streams = _mix(np.add.outer(np.array(seeds, np.uint64), np.arange(states, dtype=np.uint64))).ravel()
 
     def roll(self, cells: Ints, visits: Ints) -> Floats:
         uniform: Floats = (_mix(self._streams[cells] + visits.astype(np.uint64)) >> np.uint64(11)).view(

@@ -28,7 +28,7 @@ class MultipleKUCB(GroupAgent):
         cells, trials, rows = request.cells, self.trials_of(request.cells), np.arange(len(request.cells))
         objections, ranks = self.test.objections(cells), self._ranks[trials]
         clusters = ranks.shape[1]
-        none_passes = objections.all(axis=1)
+        none_passes = objections.min(axis=1) > 0
         cluster = np.where(none_passes, request.visits % clusters, np.where(objections, clusters, ranks).argmin(axis=1))
         joint_arm = self.test.best_arms[trials, cluster]
 

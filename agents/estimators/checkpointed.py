@@ -33,7 +33,7 @@ class Checkpointed(Estimator):
         """Each key's first sample."""
         self._lower, self._upper = np.full(keys, -np.inf), np.full(keys, np.inf)
         # Refreshes that would leave the interval infinite are skipped.
-        first = np.ones(1, np.int64)
+        first: Ints = np.ones(1, np.int64)
         while first[0] < FOREVER and np.isinf(self.radius(first, level)[0]):
             first = next_checkpoint(first)
         self._due = np.full(keys, first[0])

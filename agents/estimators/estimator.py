@@ -51,7 +51,7 @@ class Estimator(ABC):
 
     @abstractmethod
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
-        """Terms that lapse an order as soon as a standing interval may stop having upper > floor and lower < ceiling."""
+        """Terms that lapse an order once a standing interval may stop having upper > floor and lower < ceiling."""
 
     def add(self, keys: Ints, rewards: Floats) -> None:
         """Take in samples, and keep the standing intervals up to date."""

@@ -28,6 +28,7 @@ def report(folder: Path) -> None:
 @click.command()
 @options.folder
 @options.agents
+@options.files
 @options.memory
 @options.deadline
 def verify(folder: Path, agents: dict[str, str], **settings: Any) -> None:
@@ -73,6 +74,7 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @click.option("--pdb", "debug", is_flag=True, help="Stop in that player's code at the first of the rounds.")
 @click.option("--point", type=int, metavar="N", help="Which point of a sweep.")
 @options.agents
+@options.files
 def trace(folder: Path, **choices: Any) -> None:
     """Show one trial round by round, to find out why a team miscoordinated."""
     if choices["debug"] and choices["player"] is None:

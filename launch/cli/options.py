@@ -38,6 +38,7 @@ folder = click.argument("folder", metavar="DIR", type=PATH)
 agents = click.option(
     "--agent", "agents", multiple=True, metavar="TEAM=FILE:CLASS", callback=_agents, help="The code of a team's player."
 )
+files = click.option("--file", "files", multiple=True, metavar="PATH", help="A file or folder that such code may read.")
 no_report = click.option("--no-report", "report", flag_value=False, default=True, help="Skip the figures and the page.")
 overrides = _together(
     click.option("--out", type=PATH, metavar="DIR", help="A new folder for the results.  [default: results/NAME]"),

@@ -2,11 +2,13 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
 
 if TYPE_CHECKING:
+    from unspoken.launch.running.runner import Progress
     from unspoken.launch.storage.results import Results
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -42,3 +44,17 @@ def show_results(results: "Results") -> None:
         say(isolation_text(results.isolation))
     extras = [name for name in ("regret.png", "report.html", "logs") if (results.path / name).exists()]
     say(f"Results are in {results.path}" + (f" ({', '.join(extras)})" if extras else ""))
+
+
+def play_and_show(play: Callable[[], "Results"], progress: "Progress") -> None:
+    from unspoken.launch.api import TeamError
+
+    try:
+        show_results(play())
+    except TeamError as error:
+        show_results(error.results)
+        raise
+    except BaseException as error:
+        if progress.folder:
+            error.add_note(f"Finished groups are saved, and `{command('resume', progress.folder)}` goes on.")
+        raise

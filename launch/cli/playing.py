@@ -1,17 +1,12 @@
 """`unspoken run` and `unspoken resume`."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from unspoken.launch.cli import options
-from unspoken.launch.cli.output import command, show_results
-
-if TYPE_CHECKING:
-    from unspoken.launch.cli.progress import ShownProgress
-    from unspoken.launch.storage.results import Results
+from unspoken.launch.cli.output import play_and_show
 
 
 @click.command()
@@ -38,22 +33,8 @@ def resume(folder: Path, **settings: Any) -> None:
     from unspoken.launch.cli.serving import resume_serving
     from unspoken.launch.storage.manifest import read_manifest
 
-    if "serve" in read_manifest(folder):
-        resume_serving(folder, options.given(settings))
+    if (manifest := read_manifest(folder))["served"]:
+        resume_serving(folder, manifest.get("seats", {"folder": "seats", "pace": None}), options.given(settings))
         return
     progress = ShownProgress(bars=not settings["in_process"])
     play_and_show(lambda: api.resume(folder, progress=progress, **options.given(settings)), progress)
-
-
-def play_and_show(play: Callable[[], "Results"], progress: "ShownProgress") -> None:
-    from unspoken.launch.api import TeamError
-
-    try:
-        show_results(play())
-    except TeamError as error:
-        show_results(error.results)
-        raise
-    except BaseException as error:
-        if progress.folder:
-            error.add_note(f"Finished groups are saved, and `{command('resume', progress.folder)}` goes on.")
-        raise

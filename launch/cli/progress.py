@@ -29,7 +29,6 @@ class ShownProgress(Progress):
     """`bars` is off where agents share the terminal."""
 
     def __init__(self, bars: bool = True) -> None:
-        self.folder: Path | None = None
         self._bars = progress_bars() if bars and sys.stderr.isatty() else None
         self._rows: dict[int, rich.progress.TaskID] = {}
         self._played: dict[str, int] = {}
@@ -37,7 +36,7 @@ class ShownProgress(Progress):
         self._last_line = time.monotonic()
 
     def begin(self, folder: Path, tasks: Sequence[Task]) -> None:
-        self.folder = folder
+        super().begin(folder, tasks)
         for task in tasks:
             self._totals[task.team] += task.work
         if tasks:

@@ -38,7 +38,7 @@ def build_game(experiment: Experiment, inputs: Inputs) -> tuple[Game, Names | No
     if experiment.arms is None:
         raise SettingError("arms", "is missing. Write arms = [3, 3], with each player's number of arms")
     arms = _arm_counts(experiment.arms)
-    states, clusters, assignment = _clusters(latent, rewards.means) if latent else (1, 1, "blocks")
+    states, clusters, assignment = _clusters(latent or Latent(states=1, clusters=1), rewards.means)
     check_size(arms, states, clusters)
     means = _means(rewards.means, math.prod(arms), clusters, latent is not None)
     law, scale = _law(rewards, math.prod(arms), means)

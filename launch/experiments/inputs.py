@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from unspoken.agents.code import Code
 from unspoken.launch.errors import InputError, SettingError, suggest
 from unspoken.launch.experiments.sources import code_in_file
 from unspoken.launch.players.access import is_library
+from unspoken.launch.players.roster import Member
 
 if TYPE_CHECKING:
     from unspoken.launch.experiments.data import Data
@@ -62,6 +63,21 @@ class Inputs:
                 self.files.setdefault(entry, None)
         return path
 
+    def readable(self, key: str, names: Sequence[str]) -> tuple[str, ...]:
+        """Files that players are to read."""
+        for path in (self.locate(key, name) for name in names):
+            for secret in self.secret:
+                if secret.resolve().is_relative_to(path.resolve()):
+                    raise SettingError(key, f"{path} would let the players read {secret.name}, which must stay hidden")
+        return tuple(str(self.file(key, name)) for name in names)
+
+    def member(self, key: str, reference: str | type, params: dict[str, Any]) -> Member:
+        """A player that runs a user's class, in the folder of that class's file."""
+        code = self.code(key, reference)
+        folder = self.references[reference][0].parent if reference in self.references else self.folder
+        label = f"{reference.__module__}:{reference.__name__}" if isinstance(reference, type) else reference
+        return Member(label, code, params, str(folder))
+
     def data(self, path: Path, *columns: Any) -> "Data":
         from unspoken.launch.experiments.data import read_data
 
@@ -75,7 +91,9 @@ class Inputs:
         """The class that "file.py:Class", "module:Class" or a class object stands for."""
         if reference not in self._code:
             with under_key(key):
-                code, path = self._from_class(reference) if isinstance(reference, type) else self._named(key, reference)
+                code, path = (
+                    self._from_class(reference, key) if isinstance(reference, type) else self._named(key, reference)
+                )
             self._code[reference] = code
             self.files |= {
                 Path(source.filename): source.text for source in code.sources.values() if source.text is not None
@@ -83,14 +101,16 @@ class Inputs:
             if path:
                 self.references[reference] = path, f":{code.name}"
             if path and code.pickled:
-                self.files[path] = code.pickled
+                from unspoken.launch.experiments.by_value import stored_form
+
+                self.files[path] = stored_form(code)
         return self._code[reference]
 
     def _named(self, key: str, reference: str) -> tuple[Code, Path | None]:
         place, _, name = (part.strip() for part in reference.rpartition(":"))
         if not place or not all(map(str.isidentifier, name.split("."))):
             raise InputError(f'{reference!r} must name a class, as in "file.py:Class" or "module:Class"')
-        if place.endswith(".pickle"):
+        if place.endswith(".class"):
             from unspoken.launch.experiments.by_value import stored_code
 
             return stored_code(path := self.locate(key, place), name), path
@@ -104,7 +124,7 @@ class Inputs:
         places = [self.folder / top]
         with suppress(ImportError, ValueError):
             if spec := importlib.util.find_spec(top):
-                places += map(Path, spec.submodule_search_locations or [Path(spec.origin or "").parent / top])
+                places += [*map(Path, spec.submodule_search_locations or ()), Path(spec.origin or "").parent / top]
         if top == "unspoken":
             places.append(Path(__file__).parents[2])
         for place in (*places, Path.cwd() / top):
@@ -116,7 +136,7 @@ class Inputs:
             f'no module `{module}` is installed or lies beside the experiment. For a file, write "file.py:Class"'
         )
 
-    def _from_class(self, kind: type) -> tuple[Code, Path | None]:
+    def _from_class(self, kind: type, key: str) -> tuple[Code, Path | None]:
         filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
         if filename and kind.__module__ != "__main__" and "<locals>" not in kind.__qualname__:
             if is_library(path := Path(filename).absolute()):
@@ -124,5 +144,5 @@ class Inputs:
             return code_in_file(path, kind.__qualname__), path
         from unspoken.launch.experiments.by_value import code_by_value
 
-        code, folder = code_by_value(kind, self.folder)
-        return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.pickle"
+        code, folder = code_by_value(kind, self.folder, trusted=key == "latent.nature")
+        return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"

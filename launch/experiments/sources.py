@@ -86,10 +86,6 @@ def _bound_names(tree: ast.Module) -> set[str]:
     return names
 
 
-def imported_names(sources: dict[str, Source]) -> set[str]:
-    return {imported for name, source in sources.items() for imported in _imports(name, source)}
-
-
 def _imports(module: str, source: Source) -> Iterator[str]:
     package = module if source.is_package else module.rpartition(".")[0]
     for node in _outside_main_guard(_parse(source)):
@@ -99,13 +95,8 @@ def _imports(module: str, source: Source) -> Iterator[str]:
             with suppress(ImportError):
                 base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
                 yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
-        elif (
-            isinstance(node, ast.Call)
-            and node.args
-            and ast.unparse(node.func).endswith(("import_module", "__import__"))
-        ):
-            if isinstance(node.args[0], ast.Constant) and isinstance(node.args[0].value, str):
-                yield node.args[0].value
+        elif isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("import_module", "__import__")):
+            yield from (str(name.value) for name in node.args[:1] if isinstance(name, ast.Constant))
 
 
 def _outside_main_guard(node: ast.AST) -> Iterator[ast.AST]:

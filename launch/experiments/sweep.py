@@ -55,14 +55,13 @@ def expand(settings: dict[str, Any], sweep: dict[str, list[Any]]) -> Iterator[tu
 
 
 def _assign(settings: dict[str, Any], key: str, value: Any) -> None:
-    table, path = settings, key.split(".")
+    table, path, arms = settings, key.split("."), plain(settings.get("arms"))
     if path[0] == "team":
         table, path = _team_of(settings, key)
     elif path[0] == "sweep":
         raise SettingError(f"sweep.{key}", "a sweep cannot sweep itself")
-    elif path[0] == "arms" and len(path) > 1 and isinstance(arms := plain(settings.get("arms")), list):
-        if arms and arms.count(arms[0]) == len(arms):
-            settings["arms"] = {"players": len(arms), "each": arms[0]}
+    elif key.startswith("arms.") and isinstance(arms, list) and arms and arms.count(arms[0]) == len(arms):
+        settings["arms"] = {"players": len(arms), "each": arms[0]}
     for part in path[:-1]:
         table = table.setdefault(part, {})
         if not isinstance(table, dict):

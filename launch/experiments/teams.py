@@ -1,12 +1,9 @@
 """Resolves each [[team]] into code, parameters and information, and refuses one that cannot play its game."""
 
 import math
-from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 from unspoken.agents.catalogue import BUILT_IN
-from unspoken.agents.code import Code
 from unspoken.agents.parameters import RefusalError
 from unspoken.agents.traits import Traits, defaults
 from unspoken.environment.information import Information, brief
@@ -16,21 +13,26 @@ from unspoken.launch.experiments import schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
 from unspoken.launch.experiments.study import Point, Study, blaming
 from unspoken.launch.players.inspection import inspect_member
-from unspoken.launch.players.roster import Member, Roster
+from unspoken.launch.players.roster import Member, Roster, code_digest
 from unspoken.launch.running.options import Options
 
-SEAT = "seat"  # as an algorithm: the player brings its own code to `unspoken play`
 _BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.V}
 
 
-def resolve_teams(study: Study, options: Options, seats: bool = False) -> list[list[Roster]]:
-    """Each point's teams. With `seats`, players may bring their own code. Users' classes are imported last."""
-    known: dict[tuple[int, str], Traits] = {}
+def resolve_teams(study: Study, options: Options, served: bool = False) -> list[list[Roster]]:
+    """Each point's teams. If the run is `served`, seats bring the code that is not built in.
 
-    def traits_of(key: str, member: Member, files: tuple[str, ...]) -> Traits:
+    Users' classes are imported last, by sandboxed processes, once all that needs no process has been checked.
+    """
+    known: dict[tuple[str, str], Traits] = {}
+
+    def traits_of(key: str, team: schema.Team, member: Member, files: tuple[str, ...]) -> Traits:
+        if member.code is None and (team.problem or not _is_here(member.label, study.inputs)):
+            return Traits("", groupable=True, decides_every_round=True)
         if member.code is None:
-            return Traits("", groupable=False, decides_every_round=True)
-        identity = id(member.code), repr(sorted(member.params))
+            traits = traits_of(key, team, Inputs(study.inputs.folder).member(key, member.label, member.params), files)
+            return traits._replace(groupable=True)  # the seats say for themselves
+        identity = f"{member.label} {code_digest(member.code)}", repr(sorted(member.params))
         if identity not in known:
             with under_key(key, f"{member.label} cannot play: "):
                 known[identity] = inspect_member(member, files, study.inputs.secret, options)
@@ -41,10 +43,11 @@ def resolve_teams(study: Study, options: Options, seats: bool = False) -> list[l
         for place, point in enumerate(study.points):
             for index, team in enumerate(point.experiment.team):
                 with blaming(study.label, point.values):
-                    members = team_members(f"team[{index}]", team, point, study.inputs, seats)
-                    files = _files(f"team[{index}].files", team, study.inputs)
+                    key = f"team[{index}]"
+                    members = team_members(key, team, point, study.inputs, served)
+                    files = () if served else study.inputs.readable(f"{key}.files", team.files or ())
                     if own_code == any(member.label not in BUILT_IN for member in members):
-                        traits = [traits_of(f"team[{index}]", member, files) for member in members]
+                        traits = [traits_of(key, team, member, files) for member in members]
                         rosters[place, index] = _roster(index, team, point, members, traits, files)
         return rosters
 
@@ -54,13 +57,17 @@ def resolve_teams(study: Study, options: Options, seats: bool = False) -> list[l
     ]
 
 
+def _is_here(reference: str, inputs: Inputs) -> bool:
+    return (inputs.folder / reference.rpartition(":")[0]).is_file()
+
+
 def _per_player(key: str, value: Any, players: int) -> list[Any]:
     if isinstance(value, list) and len(value) != players:
         raise SettingError(key, f"has {len(value)} entries; give one for all players, or a list of {players}")
     return value if isinstance(value, list) else [value] * players
 
 
-def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, seats: bool) -> list[Member]:
+def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, served: bool) -> list[Member]:
     algorithms = _per_player(f"{key}.algorithm", team.algorithm, point.game.players)
     members = []
     for algorithm, params in zip(
@@ -70,40 +77,14 @@ def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, seat
         label = algorithm.__name__ if isinstance(algorithm, type) else algorithm
         if isinstance(algorithm, str) and (name := label.lower().replace("_", "-")) in BUILT_IN:
             members.append(Member(name, BUILT_IN[name], params))
-        elif algorithm == SEAT and seats:
-            members.append(Member(SEAT, None, params))
-        elif algorithm == SEAT:
-            raise SettingError(f"{key}.algorithm", '"seat" is code that a player brings, so it needs `unspoken serve`')
         elif isinstance(algorithm, str) and ":" not in algorithm and not algorithm.endswith(".py"):
             hint = suggest(algorithm, BUILT_IN, 'algorithms, besides your own "file.py:Class",')
             raise SettingError(f"{key}.algorithm", f"`{algorithm}` is not known. {hint}")
+        elif served:
+            members.append(Member(label, None, params))
         else:
-            members.append(own_member(f"{key}.algorithm", algorithm, params, inputs))
+            members.append(inputs.member(f"{key}.algorithm", algorithm, params))
     return members
-
-
-def own_member(key: str, reference: str | type, params: dict[str, Any], inputs: Inputs) -> Member:
-    """A player that runs a user's class, in the folder of that class's file."""
-    code: Code = inputs.code(key, reference)
-    folder = inputs.references[reference][0].parent if reference in inputs.references else inputs.folder
-    return Member(
-        f"{reference.__module__}:{reference.__name__}" if isinstance(reference, type) else reference,
-        code,
-        params,
-        str(folder),
-    )
-
-
-def _files(key: str, team: schema.Team, inputs: Inputs) -> tuple[str, ...]:
-    paths = [inputs.locate(key, name) for name in team.files or ()]
-    for path in paths:
-        if exposed := _exposed(path, inputs.secret):
-            raise SettingError(key, f"{path} would let the players read {exposed.name}, which holds the hidden game")
-    return tuple(str(inputs.file(key, name)) for name in team.files or ())
-
-
-def _exposed(path: Path, secrets: Collection[Path]) -> Path | None:
-    return next((secret for secret in secrets if secret.resolve().is_relative_to(path.resolve())), None)
 
 
 def _roster(
@@ -120,7 +101,7 @@ def _roster(
         raise SettingError(
             f"{key}.knows", "applies only to a game with states and clusters; remove it, or add [latent]"
         )
-    knows = team.knows or ("means" if game.latent and game.samples is None else "nothing")
+    knows: Any = team.knows or ("means" if game.latent and game.samples is None else "nothing")
     stated = _stated_tails(f"{key}.params", team)
     information = Information(
         problem=team.problem or problems[0],
@@ -143,7 +124,7 @@ def _roster(
 
 def _stated_tails(key: str, team: schema.Team) -> dict[str, float]:
     tables = team.params if isinstance(team.params, list) else [team.params or {}]
-    stated = {}
+    stated: dict[str, float] = {}
     for name, check in _BRIEFING_KEYS.items():
         if any(table.get(name) != tables[0].get(name) for table in tables):
             raise SettingError(

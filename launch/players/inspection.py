@@ -12,7 +12,9 @@ from unspoken.launch.running.options import Options
 from unspoken.protocol.problems import PROBLEMS
 
 
-def inspect_member(member: Member, files: Collection[str], hidden: Collection[Path], options: Options) -> Traits:
+def inspect_member(
+    member: Member, files: Collection[str], hidden: Collection[Path], options: Options, check_params: bool = True
+) -> Traits:
     """Raises `InputError` unless the class is an agent that takes the member's parameters."""
     assert member.code is not None
     if member.label in BUILT_IN or options.in_process:
@@ -22,7 +24,9 @@ def inspect_member(member: Member, files: Collection[str], hidden: Collection[Pa
         from unspoken.protocol.channel import LinkError
 
         try:
-            with PlayerProcess(member, files, hidden, options, inspect=True) as process:
+            with PlayerProcess(
+                member, files, hidden, options, inspect="class and params" if check_params else "class"
+            ) as process:
                 process.send(b"")
                 process.receive()
                 report = json.loads(process.receive())

@@ -6,13 +6,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import zmq
 
-from unspoken.agents.setup import Confinement, Setup
+from unspoken.agents.setup import Confinement, Inspection, Setup
 from unspoken.launch.players.access import import_path, readable
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
@@ -50,12 +50,14 @@ class PlayerProcess(ExitStack):
         hidden: Collection[Path],
         options: Options,
         *,
-        inspect: bool = False,
+        inspect: Inspection | None = None,
         pause_at: int | None = None,
+        while_waiting: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__()
         assert member.code is not None
-        self.log = b""
+        self.log, self._while_waiting = b"", while_waiting
+        self._grace = 0.0 if options.sandbox else 30.0
         self._deadline = options.deadline if pause_at is None else float("inf")
         with ExitStack() as stack:
             self._socket = stack.enter_context(pair_socket(zmq.Context.instance()))
@@ -80,7 +82,6 @@ class PlayerProcess(ExitStack):
                 confinement = Confinement([*allowed, *files], listable, options.memory)
             setup = Setup(address, keys, member.code, member.params, member.folder, confinement, inspect, pause_at)
             self.type(pickle.dumps(setup))
-            self._grace = 0.0 if options.sandbox else 30.0
             self.push(stack.pop_all())
 
     def type(self, data: bytes) -> None:
@@ -126,10 +127,11 @@ class PlayerProcess(ExitStack):
         server_key, self._socket.curve_secretkey = zmq.curve_keypair()
         self._socket.curve_server = True
         self._socket.bind("tcp://127.0.0.1:*")
-        return self._socket.last_endpoint.decode(), (server_key, *zmq.curve_keypair())
+        return self._socket.getsockopt_string(zmq.LAST_ENDPOINT), (server_key, *zmq.curve_keypair())
 
     def _check(self, waited: float) -> float:
         # Ticks are counted, and the clock is not read, so that a laptop's sleep is no player's fault.
+        self._while_waiting()
         status = self._process.poll()
         if status is not None and not self._socket.poll(int(_TICK * 1000)):
             printed = self._log.read()[-1500:].decode(errors="replace").strip() if self._log else ""
@@ -137,6 +139,10 @@ class PlayerProcess(ExitStack):
         if waited >= self._deadline:
             raise LinkError(f"did not answer within {self._deadline:g} seconds (--deadline allows more)")
         return waited + _TICK
+
+    def end(self, gracefully: bool) -> None:
+        self._grace *= gracefully
+        self.close()
 
     def _end(self, error: object, *_: object) -> None:
         if error is None:

@@ -1,7 +1,7 @@
 """A finished run, opened for replay: its games and teams, rebuilt from the copies in its folder."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from unspoken.environment.server import Watcher, greet, serve, starts
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.study import read_study
-from unspoken.launch.experiments.teams import own_member, team_members
+from unspoken.launch.experiments.teams import team_members
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
@@ -23,16 +23,22 @@ from unspoken.launch.storage.record import read_blocks
 
 
 class Archive:
-    """`agents` supplies code that seats brought themselves, by team name, or by "team/player" for one seat."""
+    """`agents` supplies code that seats brought, by team name or by "team/player", and `files` what it may read."""
 
     def __init__(
-        self, path: Path, manifest: dict[str, Any], agents: Mapping[str, str | type], options: Options
+        self,
+        path: Path,
+        manifest: dict[str, Any],
+        agents: Mapping[str, str | type],
+        files: Sequence[str],
+        options: Options,
     ) -> None:
         self.path, self.manifest, self.options = path, manifest, options
         self.study = read_study(path / "experiment.toml")
         self.isolation: set[str] = set()
         """The layers that some replay lacked."""
         self._agents, self._supplied = agents, Inputs(Path.cwd())
+        self._files = self._supplied.readable("--file", files)
         point = self.study.points[0]
         seats = [
             *point.team_names,
@@ -46,9 +52,9 @@ class Archive:
     def member(self, group: Group, player: int) -> Member:
         point = self.study.points[group.point]
         name, team = point.team_names[group.team], point.experiment.team[group.team]
-        member = team_members(f"team[{group.team}]", team, point, self.study.inputs, seats=True)[player]
+        member = team_members(f"team[{group.team}]", team, point, self.study.inputs, self.manifest["served"])[player]
         reference = self._agents.get(f"{name}/{player}", self._agents.get(name))
-        return own_member("--agent", reference, member.params, self._supplied) if reference else member
+        return self._supplied.member("--agent", reference, member.params) if reference else member
 
     def check_record(self, group: Group) -> None:
         if file_digest(record_path(self.path, group.name)) != group.record:
@@ -73,7 +79,8 @@ class Archive:
         error = told["knows"]["error"] if isinstance(told["knows"], dict) else 0.0
         tails = Tails(told["sigma"], told["epsilon"], told["v"])
         information = Information(told["problem"], tails, "means" if error else told["knows"], error)
-        files = [str(self.study.inputs.locate("files", name)) for name in point.experiment.team[group.team].files or ()]
+        named = () if self.manifest["served"] else point.experiment.team[group.team].files or ()
+        files = [*self._files, *self.study.inputs.readable("files", named)]
         hidden, options = {self.path.absolute()}, dataclasses.replace(self.options, sandbox=True)
         script = Script(player, read_blocks(record_path(self.path, group.name), point.game, len(trials), rows))
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from unspoken.environment.server import PlayerError, Watcher
 from unspoken.launch.errors import InputError, RunError, suggest
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.replay.archive import Archive
-from unspoken.launch.reporting.summary import Table, point_text
+from unspoken.launch.reporting.summary import Table, arms_text, point_text
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.groups import Group
@@ -49,7 +49,7 @@ class _Tracer(Watcher):
         self.steps: dict[int, _Step] = {}
         self.records: dict[int, list[str]] = defaultdict(list)
 
-    def played(self, match: Match) -> None:
+    def paused(self, match: Match) -> None:
         # These rounds are in lockstep, so play pauses after each.
         if (round := match.round - 1) in self.rounds and round not in self.steps:
             state, joint_arm = match.played(0, round)
@@ -74,11 +74,12 @@ def trace_trial(
     player: int | None,
     debug: bool,
     agents: Mapping[str, str],
+    files: Sequence[str],
     options: Options,
 ) -> Trace:
     results = load(path)
     group = _find_group(results, team, trial, point)
-    archive = Archive(path, results.manifest, agents, options)
+    archive = Archive(path, results.manifest, agents, files, options)
     game, told = archive.study.points[group.point].game, results.manifest["points"][group.point]["teams"][group.team]
     window = _window(rounds, game.rounds, group.outcome.first_disagreement[group.outcome.trials.index(trial)])
     if player is not None and not 0 <= player < game.players:
@@ -148,10 +149,6 @@ def _forward_input(process: PlayerProcess) -> None:
         process.end_input()
 
     threading.Thread(target=forward, daemon=True).start()
-
-
-def arms_text(arms: tuple[int | None, ...]) -> str:
-    return ",".join("?" if arm is None else str(arm) for arm in arms)
 
 
 def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> Table:

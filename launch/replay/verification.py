@@ -1,6 +1,6 @@
 """Checks that every player of a run acted on its own view only."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,7 +30,7 @@ PASSED, FAILED, DAMAGED, FOREIGN, UNCHECKED = (
     "cannot be regenerated",
     "not checked",
 )
-_CODE_SUFFIXES = (".py", ".pickle")
+_CODE_SUFFIXES = (".py", ".class")
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,11 @@ class Verification:
 
 
 def verify_folder(
-    path: Path, agents: Mapping[str, str | type], options: Options, progress: Callable[[int, int], None]
+    path: Path,
+    agents: Mapping[str, str | type],
+    files: Sequence[str],
+    options: Options,
+    progress: Callable[[int, int], None],
 ) -> Verification:
     manifest, verification, groups = read_manifest(path), Verification(), []
     for outcome_path in outcome_paths(path):
@@ -91,7 +95,7 @@ def verify_folder(
         verification.problems.append(f"Damaged results: the record does not give {', '.join(altered)}; {advice}.")
 
     archive, groups = (
-        Archive(path, manifest, agents, options),
+        Archive(path, manifest, agents, files, options),
         sorted(groups, key=lambda one: (one.point, one.outcome.trials)),
     )
     total, done = sum(len(group.code) for group in groups), 0
@@ -161,10 +165,8 @@ def _diagnose(
     if not same_code:
         return FAILED, f"{what}. Likely cause: changed agent code, whose hash is not the recorded one.{crash}"
     if singly:
-        return (
-            FAILED,
-            f"{what}, when that trial is played singly. Likely cause: the agent carries knowledge between the trials of a group.{crash}",
-        )
+        cause = "the agent carries knowledge between the trials of a group"
+        return FAILED, f"{what}, when that trial is played singly. Likely cause: {cause}.{crash}"
     if foreign:
         advice = f"Verify with numpy {group.machine['numpy']} on the same kind of CPU"
         return FOREIGN, f"{what}, but this machine differs from the run's in its {' and '.join(foreign)}. {advice}."

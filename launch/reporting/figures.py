@@ -108,7 +108,7 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
             mean = np.array([column.mean() if len(column) else np.nan for column in columns])
             spread = np.array([margin(column) for column in columns])
             low = mean - spread if np.nanmin(values, initial=0) < 0 else np.maximum(mean - spread, 0)
-            top, bottom = np.nanmax(mean, initial=top), np.nanmin(values, initial=bottom)
+            top, bottom = float(np.nanmax(mean, initial=top)), float(np.nanmin(values, initial=bottom))
             if y == "log":
                 mean, low = np.where(mean > 0, mean, np.nan), np.maximum(low, mean / 10)
             axes.plot(series.rounds, mean, marker="o" if len(mean) == 1 else "", **style)
@@ -121,8 +121,10 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
             axes.set_xlim(left=0)
         if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             axes.set_ylabel(literal(label))
-    if y != "log" and bottom == 0:
-        grid[0][0].set_ylim((-0.15, max(2, 2 * top)) if y == "symlog" and top else (0, None))
+    if y == "symlog":
+        grid[0][0].set_ylim(-0.15, max(2, 2 * top))
+    elif y == "linear" and bottom == 0:
+        grid[0][0].set_ylim(bottom=0)
     add_legend(figure, shown or dict(enumerate(results.teams)))
     return figure
 

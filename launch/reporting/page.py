@@ -31,7 +31,7 @@ def write_report(results: Results) -> Path:
     """Writes `figures/`, `regret.png` and `report.html`, and returns the last."""
     study = read_study(results.path / "experiment.toml")
     (results.path / "figures").mkdir(exist_ok=True)
-    figures = []
+    figures: list[tuple[Plot, str]] = []
     for plot in plots(results):
         images = _render(results, plot, ("png", "pdf", "svg"))
         for suffix, image in images.items():

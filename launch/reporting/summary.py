@@ -31,6 +31,10 @@ def value_text(value: Any) -> str:
     return text if len(text) <= 40 else f"{text[:39]}…"
 
 
+def arms_text(arms: tuple[int | None, ...]) -> str:
+    return ",".join("?" if arm is None else str(arm) for arm in arms)
+
+
 def point_text(values: dict[str, Any]) -> str:
     return ", ".join(f"{key} = {value_text(value)}" for key, value in values.items())
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from unspoken.launch.reporting.statistics import margin
-from unspoken.launch.reporting.style import NUMBERS, add_legend, line_style, literal, marker, panels
+from unspoken.launch.reporting.style import NUMBERS, add_legend, line_style, literal, marker, panels, short_number
 from unspoken.launch.reporting.summary import point_text, value_text
 from unspoken.launch.storage.results import Results, Series
 
@@ -33,7 +33,9 @@ def sweep_figure(results: Results) -> Figure:
                 for one in line
             )
             x, mean, error = np.array(points).T
-            style = line_style(team) | ({} if numeric else {"linestyle": ""})
+            style = line_style(team)
+            if not numeric:
+                style["linestyle"] = ""
             axes.errorbar(
                 x, mean, [np.minimum(error, 0.9 * mean), error], marker=marker(team), markersize=5, capsize=2, **style
             )
@@ -42,7 +44,7 @@ def sweep_figure(results: Results) -> Figure:
             axes.set_xscale("log")
         if len(values) <= 8 or not numeric:
             labels = [
-                NUMBERS(place) if numeric else literal(value_text(value), 14)
+                short_number(float(place)) if numeric else literal(value_text(value), 14)
                 for place, value in zip(places, values, strict=True)
             ]
             axes.set_xticks(places, labels)

@@ -33,7 +33,7 @@ class Ticker(Watcher):
     def __init__(self, report: Callable[[int], None]) -> None:
         self._report, self._next = report, 0.0
 
-    def played(self, match: "Match") -> None:
+    def paused(self, match: "Match") -> None:
         if (now := time.monotonic()) > self._next:
             self._next = now + 0.1
             self._report(match.round * len(match.trials))

@@ -25,9 +25,12 @@ Executor = Callable[[NextTask, Path, "Progress"], Generator[Event, None, None]]
 
 
 class Progress:
-    """Hears how a run is going. This one ignores it."""
+    """Hears how a run is going. This one only remembers its folder."""
 
-    def begin(self, folder: Path, tasks: Sequence[Task]) -> None: ...
+    folder: Path | None = None
+
+    def begin(self, folder: Path, tasks: Sequence[Task]) -> None:
+        self.folder = folder
 
     def played(self, task: Task, trial_rounds: int) -> None: ...
 
@@ -93,14 +96,19 @@ class Run:
         return lambda next_task, folder, _: run_locally(next_task, folder, min(tasks, job_count(self.options)))
 
 
-def prepare(study: Study, out: str | PathLike[str] | None, options: Options, served: bool = False) -> Run:
-    """Check everything, and only then make the results folder."""
+def checked(study: Study, out: str | PathLike[str] | None, options: Options, served: bool = False) -> Callable[[], Run]:
+    """Check everything. Nothing is written until the result is called, which makes the results folder."""
     if out is not None:
         check_vacant(Path(out))
     _check_options(options)
-    rosters = resolve_teams(study, options, seats=served)
-    with writing(Path(out or "results")):
-        return Run(study, rosters, options, Folder.create(None if out is None else Path(out), study, rosters, options))
+    rosters = resolve_teams(study, options, served)
+
+    def make_run() -> Run:
+        with writing(Path(out or "results")):
+            folder = Folder.create(None if out is None else Path(out), study, rosters, options, served)
+        return Run(study, rosters, options, folder)
+
+    return make_run
 
 
 def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
@@ -118,7 +126,7 @@ def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
             study = read_study(folder.experiment, trials=trials)
             if study.points[0].experiment.trials < planned:
                 raise InputError(f"--trials can only extend a run, and this one has {planned} already")
-        rosters = resolve_teams(study, options, seats="serve" in folder.manifest)
+        rosters = resolve_teams(study, options, served=folder.manifest["served"])
         if trials is not None:
             with writing(folder.path):
                 folder.extend(study.points[0].experiment.trials)

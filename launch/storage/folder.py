@@ -46,7 +46,9 @@ class Folder(ExitStack):
             raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
     @classmethod
-    def create(cls, path: Path | None, study: Study, rosters: list[list[Roster]], options: Options) -> Self:
+    def create(
+        cls, path: Path | None, study: Study, rosters: list[list[Roster]], options: Options, served: bool
+    ) -> Self:
         """Without a path, the folder is a new one under `results`."""
         text = saved_experiment(study, rosters).encode()
         folder = cls(_claim(path) if path else _claim_fresh(study.name))
@@ -71,6 +73,7 @@ class Folder(ExitStack):
             versions=_versions(),
             isolation=None,
             options={key: getattr(options, key) for key in ("lockstep", "in_process", "sandbox", "memory", "deadline")},
+            served=served,
             failures=[],
             sweep=list(sweep),
             points=points,
@@ -94,7 +97,7 @@ class Folder(ExitStack):
         write_atomically(self.path / "manifest.json", json.dumps(self.manifest, indent=2, default=str).encode() + b"\n")
 
     def finished_trials(self) -> dict[tuple[int, int], list[int]]:
-        done = defaultdict(list)
+        done: dict[tuple[int, int], list[int]] = defaultdict(list)
         try:
             for group in map(load_group, outcome_paths(self.path)):
                 done[group.point, group.team] += group.outcome.trials

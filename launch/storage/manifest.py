@@ -8,7 +8,7 @@ from unspoken.launch.errors import InputError
 from unspoken.launch.running.options import Options
 
 FORMAT = 1
-_REQUIRED = {"status", "name", "points", "sweep", "failures", "inputs", "experiment_sha256", "options"}
+_REQUIRED = {"status", "name", "points", "sweep", "failures", "inputs", "experiment_sha256", "options", "served"}
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

@@ -48,7 +48,8 @@ class Series:
         return self.regret[:, -1]
 
     def __repr__(self) -> str:
-        return f"<Series {self.team!r} {self.values or ''}: {len(self.trials)} trials, regret {self.final_regret.mean():.4g}>"
+        name = f"{self.team!r} {self.values}" if self.values else repr(self.team)
+        return f"<Series {name}: {len(self.trials)} trials, mean regret {self.final_regret.mean():.4g}>"
 
 
 @dataclass(frozen=True, repr=False)

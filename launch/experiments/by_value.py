@@ -1,0 +1,209 @@
+"""Carries a class from a script or a notebook to the players, without its surroundings."""
+
+import dis
+import inspect
+import io
+import linecache
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import msgpack
+import numpy as np
+
+from unspoken.agents.code import Code, Source
+from unspoken.launch.errors import InputError
+from unspoken.launch.experiments.sources import local_sources
+from unspoken.launch.players.access import is_library
+
+_SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum)
+# What Python itself and its dataclasses, enums and named tuples keep in a class.
+_MACHINERY = ("_abc_impl", "_fields", "_field_defaults", "_recorded")
+
+
+def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code, Path]:
+    """The class as `Code`, and the folder in which it should run. A `trusted` class may bring anything along."""
+    script = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    folder = Path(script).absolute().parent if script and os.path.isfile(script) else folder
+    walk = _Walk(kind, trusted)
+    try:
+        pickled = io.BytesIO()
+        cloudpickle.dump((kind, walk.lines), pickled)
+    except (pickle.PicklingError, TypeError) as error:
+        raise InputError(f"{kind.__name__} cannot be sent to a player: {error}") from None
+    sources = local_sources(walk.modules, [folder, Path.cwd()], {})
+    return Code("", kind.__name__, sources, pickled.getvalue()), folder
+
+
+def stored_form(code: Code) -> bytes:
+    """What is kept with the results. It names the class's local modules, so that nothing is unpickled to find them."""
+    stored: bytes = msgpack.packb([sorted(code.sources), code.pickled])
+    return stored
+
+
+def stored_code(path: Path, name: str) -> Code:
+    try:
+        modules, pickled = msgpack.unpackb(path.read_bytes())
+        sources: dict[str, Source] = local_sources(modules, [path.parent], {})
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{path} is not a class that a run stored") from None
+    return Code("", name, sources, pickled)
+
+
+class _Walk:
+    """Visits all that would be pickled with a class. `modules` are imported by name, and `lines` serve tracebacks."""
+
+    def __init__(self, root: type, trusted: bool) -> None:
+        self._root, self._trusted, self._seen = root, trusted, dict[int, object]()
+        self.modules: set[str] = set()
+        self.lines: dict[str, dict[int, str]] = {}
+        self._visit(root.__name__, root, outside=False)
+
+    def _visit(self, name: str, value: Any, outside: bool = True) -> None:
+        """`outside` is whether the value comes from the class's surroundings, and not from its own text."""
+        if isinstance(value, _SCALARS) or id(value) in self._seen:
+            return
+        self._seen[id(value)] = value
+        if isinstance(value, ModuleType):
+            if value.__name__ == "__main__":
+                self._refuse(name, value)
+            self.modules.add(value.__name__)
+        elif isinstance(value, type | FunctionType):
+            self._visit_definition(value)
+        elif isinstance(value, staticmethod | classmethod):
+            self._visit(name, value.__func__)
+        elif isinstance(value, property):
+            for function in (value.fget, value.fset, value.fdel):
+                self._visit(name, function)
+        elif hasattr(value, "func") and hasattr(value, "attrname"):  # a cached property
+            self._visit(name, value.func)
+        elif outside and not _is_library_object(value):
+            self._refuse(name, value)
+
+    def _visit_definition(self, value: type | FunctionType) -> None:
+        module = sys.modules.get(value.__module__)
+        if module and value.__module__ != "__main__" and "<" not in value.__qualname__:
+            self.modules.add(value.__module__)
+        elif isinstance(value, type):
+            for base in value.__bases__:
+                self._visit(base.__name__, base)
+            for name, attribute in vars(value).items():
+                internal = (
+                    name in _MACHINERY
+                    or (name.startswith("_") and name.endswith("_"))
+                    or inspect.isdatadescriptor(attribute)
+                )
+                self._visit(
+                    f"{value.__name__}.{name}", attribute, outside=not internal and self._is_borrowed(attribute)
+                )
+        else:
+            self._visit_function(value)
+
+    def _visit_function(self, function: FunctionType) -> None:
+        filename = function.__code__.co_filename
+        if filename == "<string>" and function.__name__.startswith("__"):  # written by dataclasses
+            return
+        if os.path.isfile(filename) and is_library(Path(filename)):
+            self._visit(function.__name__, getattr(function, "__wrapped__", None))
+            return
+        for code in _nested(function.__code__):
+            for instruction in dis.get_instructions(code):
+                if instruction.opname == "IMPORT_NAME":
+                    self.modules.add(instruction.argval)
+                elif instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and instruction.argval in function.__globals__:
+                    self._visit(instruction.argval, function.__globals__[instruction.argval])
+            # Only the function's own lines travel: the rest of the script may hold the experiment.
+            numbers = {line for _, _, line in code.co_lines() if line}
+            self.lines.setdefault(filename, {}).update({line: linecache.getline(filename, line) for line in numbers})
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(_EmptyCellError):
+                self._visit(name, _contents(cell))
+        for default in (
+            *(function.__defaults__ or ()),
+            *(function.__kwdefaults__ or {}).values(),
+            *vars(function).values(),
+        ):
+            self._visit(f"a default of {function.__qualname__}", default, outside=self._is_borrowed(default))
+
+    def _is_borrowed(self, value: Any) -> bool:
+        """Whether a class attribute or a default is more than a literal: something that also has a name outside."""
+        if type(value) not in (tuple, list, dict, set, frozenset):
+            return True
+        items = [*value, *value.values()] if isinstance(value, dict) else list(value)
+        if any(not isinstance(item, _SCALARS) and self._is_borrowed(item) for item in items):
+            return True
+        # A copy of a list of numbers leaks as much as the list itself.
+        numbers = all(isinstance(item, float) for item in items)
+        return bool(items) and any(
+            value is other or (numbers and len(other) == len(items) and all(map(_same_number, items, other)))
+            for other in _reachable(self._root)
+        )
+
+    def _refuse(self, name: str, value: object) -> None:
+        if not self._trusted:
+            raise InputError(
+                f"{self._root.__name__} uses `{name}` ({type(value).__name__}) from the script or notebook around it. "
+                "That would be copied into every player, which is how true means leak. "
+                "Build it inside a method, or hand it over on purpose in the team's params"
+            )
+
+
+class _EmptyCellError(Exception):
+    """A closure's variable has no value yet."""
+
+
+def _contents(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        raise _EmptyCellError from None
+
+
+def _is_library_object(value: object) -> bool:
+    """Such as np.sqrt or a typing alias, which are pickled by name and hold no data."""
+    if type(value).__module__ in ("typing", "types") and not isinstance(value, type(vars(type))):
+        return type(value).__name__ != "SimpleNamespace"
+    home = sys.modules.get(getattr(value, "__module__", None) or "numpy")
+    owner = getattr(value, "__self__", None)
+    named = (
+        home is not None
+        and home.__name__ != "__main__"
+        and getattr(home, str(getattr(value, "__name__", "")), None) is value
+    )
+    return named and (owner is None or isinstance(owner, ModuleType))
+
+
+def _same_number(one: float, other: object) -> bool:
+    return isinstance(other, float) and one == other
+
+
+def _reachable(root: type) -> Iterator[Any]:
+    """The variables around a class and around its callers, and what their plain containers hold."""
+    scopes = [vars(module) for module in (sys.modules.get(root.__module__),) if module]
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if not frame.f_globals.get("__name__", "").startswith("unspoken."):
+            scopes.append(frame.f_locals)
+    waiting, seen = [value for scope in scopes for value in scope.values()], set()
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, np.ndarray) and value.ndim:
+            yield value.ravel()
+        elif type(value) in (tuple, list, dict, set, frozenset) and id(value) not in seen:
+            seen.add(id(value))
+            yield value
+            waiting += value.values() if isinstance(value, dict) else value
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)

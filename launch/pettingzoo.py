@@ -1,0 +1,117 @@
+"""Any game as a PettingZoo `ParallelEnv`, on the same rules. All players share this process, so none is isolated."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from unspoken.environment.information import Information, brief
+from unspoken.environment.match import Match
+from unspoken.launch.errors import InputError, suggest
+from unspoken.launch.experiments.study import ExperimentSource, read_study
+from unspoken.protocol.messages import Reply, Wake, read_array
+from unspoken.protocol.orders import Orders, pack_orders
+from unspoken.protocol.problems import PROBLEMS
+
+Observation = dict[str, Any]
+
+
+class BanditEnv(ParallelEnv):  # type: ignore[misc]
+    """An episode is one trial, and `reset(seed=s)` starts trial 0 of a run with that seed. Later resets go on from it.
+
+    An observation has the coming round's `state` and, where the problem shows it, the last `joint_action` (-1 before
+    the first). The infos of `reset` hold each player's `briefing`. `regret` is for the experimenter alone.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"name": "unspoken_v1", "render_modes": []}
+    render_mode = None
+
+    def __init__(self, experiment: ExperimentSource, problem: str, knows: str | None = None) -> None:
+        study = read_study(experiment, trials=1, team=[{"algorithm": "random"}])
+        if study.sweep:
+            raise InputError(f"{study.label}: an environment is one game, so remove the sweep")
+        names = {name.lower(): name for name in PROBLEMS}
+        if problem.lower() not in names:
+            raise InputError(f"problem {problem!r} is not known. {suggest(problem, PROBLEMS, 'problems')}")
+        if knows not in (None, "means", "count", "nothing"):
+            raise InputError(f'knows must be "means", "count" or "nothing", not {knows!r}')
+        game = self._game = study.points[0].game
+        told: Any = knows or ("means" if game.samples is None else "nothing")
+        self._information = Information(names[problem.lower()], game.tails, told)
+        self._shows_actions = PROBLEMS[self._information.problem].shows_actions
+        self._seed, self._trial = study.points[0].seed, -1
+        self.possible_agents = [f"player_{player}" for player in range(game.players)]
+        self.agents: list[str] = []
+        self.action_spaces = {
+            name: spaces.Discrete(arms) for name, arms in zip(self.possible_agents, game.arms, strict=True)
+        }
+        self.observation_spaces = {name: self._observation_space() for name in self.possible_agents}
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    @property
+    def regret(self) -> float:
+        return float(self._match.book.trials["regret"][0])
+
+    def reset(self, seed: int | None = None, options: object = None) -> tuple[dict[str, Observation], dict[str, Any]]:
+        self._seed, self._trial = (self._seed, self._trial + 1) if seed is None else (str(seed), 0)
+        self._match = Match(self._game, self._information.problem, self._seed, [self._trial])
+        self.agents = list(self.possible_agents)
+        self._advance()
+        briefings = brief(self._game, self._information, self._seed, self._trial)
+        infos = {name: {"briefing": briefing} for name, briefing in zip(self.agents, briefings, strict=True)}
+        return self._observations([-1] * len(self.agents)), infos
+
+    def step(self, actions: Mapping[str, int]) -> tuple[dict[str, Any], ...]:
+        names, match = self.agents, self._match
+        if not names:
+            raise RuntimeError("no episode is under way; call reset")
+        for name in names:
+            if name not in actions or not self.action_spaces[name].contains(actions[name]):
+                raise ValueError(
+                    f"{name} needs an arm from 0 to {self.action_spaces[name].n - 1}, not {actions.get(name)!r}"
+                )
+        arms = [int(actions[name]) for name in names]
+        for seat, wake in self._due:
+            joint_arm, unknown = np.array([arms[seat] * match.joint.strides[seat]]), match.joint.others(seat)
+            orders = Orders(np.array([self._state]), joint_arm, visits=1, unknown=unknown)
+            match.accept(seat, wake, Reply(*pack_orders(orders), "", b""))
+        rewards, over = self._advance(), match.finished
+        self.agents = [] if over else names
+        observations = dict(zip(names, self._observations(arms).values(), strict=True))
+        return (
+            observations,
+            rewards,
+            dict.fromkeys(names, False),
+            dict.fromkeys(names, over),
+            {name: {} for name in names},
+        )
+
+    def _advance(self) -> dict[str, float]:
+        """Play on until orders are needed again. Returns the rewards reported on the way."""
+        rewards: dict[str, float] = {}
+        self._due: list[tuple[int, Wake]] = []
+        while not self._due and not self._match.finished:
+            for seat, wake in self._match.advance():
+                if wake.rewards:
+                    rewards[self.possible_agents[seat]] = read_array(wake.rewards, "<f8").item()
+                if wake.cells:
+                    self._due.append((seat, wake))
+                    self._state: int = read_array(wake.states, "<i4").item()
+        return rewards
+
+    def _observations(self, arms: list[int]) -> dict[str, Observation]:
+        return {
+            name: {"state": np.int64(self._state)} | ({"joint_action": np.array(arms)} if self._shows_actions else {})
+            for name in self.possible_agents
+        }
+
+    def _observation_space(self) -> Any:
+        shown = {"joint_action": spaces.MultiDiscrete(np.add(self._game.arms, 1), start=[-1] * self._game.players)}
+        return spaces.Dict({"state": spaces.Discrete(self._game.states)} | (shown if self._shows_actions else {}))

@@ -1,0 +1,32 @@
+"""Matches driven by hand, with no launcher."""
+
+import numpy as np
+
+from unspoken.environment.game import Game
+from unspoken.environment.noise import Normal, Tails
+from unspoken.protocol.messages import Reply
+from unspoken.protocol.orders import pack_orders
+
+
+def make_game(rounds=200, arms=(2, 3), means="uniform", scale=0.3, **fields):
+    return Game(
+        rounds, arms, means, fields.pop("law", Normal()), np.full(np.prod(arms), scale), Tails(1, 1, 1), **fields
+    )
+
+
+def reply(orders):
+    return Reply(*pack_orders(orders), "", b"")
+
+
+def drive(match, players):
+    """`players` turn a wake that lists cells into orders. Returns each seat's wakes."""
+    wakes = [[] for _ in players]
+    while not match.finished:
+        for seat, wake in match.advance():
+            wakes[seat].append(wake)
+            match.accept(seat, wake, reply(players[seat](wake) if wake.cells else None))
+    return wakes
+
+
+def column(wakes, field, dtype):
+    return np.frombuffer(b"".join(getattr(wake, field) for wake in wakes), dtype)

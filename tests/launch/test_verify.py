@@ -1,0 +1,158 @@
+import shutil
+
+import pytest
+
+from tests.launch.test_sandbox import MATCHING
+from tests.support import LATENT, SMALL, experiment, unspoken, write
+from unspoken.agents.catalogue import BUILT_IN
+from unspoken.launch import run, verify
+from unspoken.launch.replay import verification
+from unspoken.launch.replay.verification import DAMAGED, FAILED, FOREIGN, PASSED
+
+LEARNER = """
+    from unspoken.agents import Agent
+
+    class Learner(Agent):
+        problem = "B"
+        groupable = True
+        last = 0.0
+
+        def act(self, state):
+            self.record("last", self.last)
+            return int(self.last > 0.5)
+
+        def observe(self, observation):
+            self.last = observation.reward
+"""
+
+
+@pytest.fixture(scope="module")
+def honest_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("honest")
+    write(folder / "learner.py", LEARNER)
+    path = write(folder / "game.toml", experiment(SMALL, {"name": "mine", "algorithm": "learner.py:Learner"}))
+    return run(path, folder / "out", report=False).path
+
+
+@pytest.fixture
+def honest(honest_run, here):
+    return shutil.copytree(honest_run, here / "out")
+
+
+def statuses(result):
+    return [verdict.status for verdict in result.verdicts]
+
+
+@pytest.mark.parametrize("algorithm", BUILT_IN)
+def test_every_built_in_passes(algorithm, here):
+    game = LATENT | {"rounds": 16_000, "arms": [1, 4], "latent": {"assignment": [0, 1, 0], "nature": "chaser"}}
+    result = verify(run(experiment(game, algorithm, trials=2), report=False))
+    assert result, str(result)
+    assert [verdict.trials for verdict in result.verdicts] == [2, 2]
+
+
+def test_the_command_prints_a_table(honest, here):
+    finished = unspoken("verify", "out", cwd=here)
+    assert finished.returncode == 0
+    assert [line.split() for line in finished.stdout.splitlines()[2:4]] == [
+        ["mine", str(player), "passed", "3"] for player in (0, 1)
+    ]
+
+
+def test_signalling_by_sleep_gets_through_the_sandbox_and_fails(zoo, here):
+    results = run(
+        experiment(MATCHING, {"algorithm": "zoo.py:BySleeping", "params": {"notes": ""}}), "out", report=False
+    )
+    assert results.series[0].final_regret == 2
+    finished = unspoken("verify", "out", cwd=here)
+    assert finished.returncode == 1
+    assert "player 1: its replay first differs in trial 0, round 2. Likely causes: a side channel" in finished.stdout
+    assert "player 0:" not in finished.stdout
+
+
+def test_pooling_trials_fails(zoo):
+    result = verify(run(experiment(SMALL, "zoo.py:Pooler"), report=False))
+    assert statuses(result) == [FAILED, FAILED]
+    assert "carries knowledge between the trials" in str(result)
+
+
+def test_unseeded_randomness_fails_unless_the_machine_differs(zoo, monkeypatch):
+    results = run(experiment(SMALL, "zoo.py:Unseeded"), report=False)
+    assert "unseeded randomness" in str(verify(results))
+    monkeypatch.setattr(verification, "machine", lambda: {"numpy": "0.1", "arithmetic": "other"})
+    assert statuses(verify(results)) == [FOREIGN, FOREIGN]
+
+
+def test_changed_code_is_named(honest):
+    copy = honest / "record" / "inputs" / "learner.py"
+    copy.write_text(copy.read_text().replace("> 0.5", "< 0.5"))
+    result = verify(honest)
+    assert (result.verdicts[0].status, result.verdicts[0].trial, result.verdicts[0].round) == (FAILED, 0, 0)
+    assert "Likely cause: changed agent code" in str(result)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["record/groups/*.actions", "record/groups/*.outcome", "experiment.toml", "trials.csv"]
+)
+@pytest.mark.parametrize("damage", ["flip", "delete"])
+def test_damage_is_not_called_cheating(honest, pattern, damage):
+    (path,) = honest.glob(pattern)
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content) if damage == "flip" else path.unlink()
+    result = verify(honest)
+    assert not result
+    assert set(statuses(result)) <= {PASSED, DAMAGED}
+    assert "damaged" in str(result).lower()
+
+
+def test_the_record_of_random_play_is_under_a_byte_a_round(here):
+    results = run(experiment(SMALL, "random", arms=[3, 3, 3], rounds=200_000), report=False)
+    assert sum(path.stat().st_size for path in results.path.glob("record/groups/*")) < 0.7 * 600_000
+
+
+def rows(finished):
+    assert finished.returncode == 0, finished.stderr
+    return [line.split() for line in finished.stdout.splitlines()[4:]]
+
+
+def test_trace_shows_the_first_sabotage(here):
+    results = run(experiment(LATENT, "multiple-k-intervals-b"), "out", report=False)
+    first = results.series[0].first_disagreement[1]
+    marked = [row for row in rows(unspoken("trace", "out", "--trial", 1, cwd=here)) if "disagree" in row]
+    assert marked[0][0] == str(first)
+    assert marked[0][4] == marked[0][2][0] + "," + marked[0][3][2]  # each player's own coordinate is played
+    assert "removals=1" in marked[0]
+
+
+def test_trace_shows_a_player_only_its_own_view(honest, here):
+    everything = rows(unspoken("trace", "out", "--team", "mine", "--trial", 2, "--rounds", "100:104", cwd=here))
+    own = rows(unspoken("trace", "out", "--trial", 2, "--rounds", "100:104", "--player", 1, cwd=here))
+    assert [row[0] for row in own] == ["100", "101", "102", "103"]
+    assert [row[5] for row in own] == [row[6] for row in everything]
+    assert not {row[5] for row in everything} & {cell for row in own for cell in row}
+    assert float(own[1][6].removeprefix("last=")) == pytest.approx(float(own[0][5]), rel=1e-3)
+
+
+def test_trace_stops_in_the_agents_code(honest, here):
+    finished = unspoken(
+        "trace", "out", "--rounds", "50:52", "--player", 0, "--pdb", cwd=here, input="p f'{self.last:.6g}!'\nc\n"
+    )
+    assert "learner.py(10)act()" in finished.stdout
+    assert '-> self.record("last", self.last)' in finished.stdout
+    shown = finished.stdout.split("'")[1].removesuffix("!")
+    assert f"last={shown}" in finished.stdout.splitlines()[-2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (["--team", "min"], "Did you mean `mine`"),
+        (["--trial", 3], "0 to 2"),
+        (["--rounds", "300:310"], "within 0:300"),
+        (["--player", 2], "0 to 1"),
+    ],
+)
+def test_trace_names_bad_input(honest, here, arguments, complaint):
+    finished = unspoken("trace", "out", *arguments, cwd=here)
+    assert (finished.returncode, complaint in finished.stderr) == (2, True)
