@@ -39,11 +39,12 @@ def main() -> None:
         opening = link.recv()
         if setup.confinement:
             isolation += sandbox.cap_memory(setup.confinement.megabytes) + sandbox.restrict_calls(calls)
+        start = None if setup.inspect else expect(decode(opening), Start)
         link.send(encode(Ready(VERSION, ",".join(isolation))))
-        if setup.inspect:
+        if start is None:
             link.send(json.dumps(describe(setup.code, None if setup.inspect == "class" else setup.params)).encode())
         else:
-            _play(link, expect(decode(opening), Start), setup)
+            _play(link, start, setup)
 
 
 def _play(link: zmq.Socket[bytes], start: Start, setup: Setup) -> None:

@@ -15,7 +15,7 @@ _COMPUTING = """
     brk munmap mremap mprotect madvise mbind get_mempolicy membarrier rseq set_robust_list set_tid_address
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer
     clock_gettime clock_getres gettimeofday time times nanosleep clock_nanosleep sched_yield getrusage getcpu
-    getpid gettid getuid geteuid getgid getegid getrlimit getrandom uname sysinfo exit exit_group
+    getpid getppid gettid getuid geteuid getgid getegid getrlimit getrandom uname sysinfo exit exit_group
 """
 # Landlock decides which files open. The only sockets are those of the link, made before the filter.
 _DESCRIPTORS = """

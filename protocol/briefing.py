@@ -11,7 +11,7 @@ from unspoken.protocol.messages import VERSION, ProtocolError, Start, read_array
 from unspoken.protocol.problems import PROBLEMS
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Briefing:
     """One player's briefing for one trial.
 
@@ -31,6 +31,9 @@ class Briefing:
     v: float
     shared_seed: int
     private_seed: int
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Briefing) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
 
 
 def pack_briefings(briefings: Sequence[Briefing]) -> Start:

@@ -4,6 +4,7 @@ import dis
 import inspect
 import io
 import linecache
+import marshal
 import os
 import pickle
 import sys
@@ -28,6 +29,14 @@ _SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enu
 _MACHINERY = ("_abc_impl", "_fields", "_field_defaults", "_recorded")
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        # Marshalled code keeps its file's name for tracebacks, which cloudpickle would drop.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
 def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code, Path]:
     """The class as `Code`, and the folder in which it should run. A `trusted` class may bring anything along."""
     script = getattr(sys.modules.get(kind.__module__), "__file__", None)
@@ -35,7 +44,7 @@ def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code
     walk = _Walk(kind, trusted)
     try:
         pickled = io.BytesIO()
-        cloudpickle.dump((kind, walk.lines), pickled)
+        _Pickler(pickled).dump((kind, walk.lines))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"{kind.__name__} cannot be sent to a player: {error}") from None
     sources = local_sources(walk.modules, [folder, Path.cwd()], {})

@@ -80,5 +80,5 @@ def _team_of(settings: dict[str, Any], key: str) -> tuple[dict[str, Any], list[s
                 raise SettingError(f"sweep.{key}", "a team keeps its name at every point")
             named[name]["name"] = name  # it outlasts a swept algorithm
             return named[name], key.removeprefix(prefix).split(".")
-    hint = suggest(key.split(".")[1:2], named, "teams")
+    hint = suggest(key.removeprefix("team.").partition(".")[0], named, "teams")
     raise SettingError(f"sweep.{key}", f'must name a team, as in "team.NAME.params.gamma". {hint}')

@@ -90,7 +90,7 @@ def _metric(series: Series, name: str) -> Floats | None:
 def _by_point(results: Results, height: float | None = None) -> tuple[Figure, list[tuple[Axes, list[Series]]]]:
     points = sorted({series.point for series in results})[:MAX_PANELS]
     teams = [[series for series in results if series.point == point] for point in points]
-    figure, grid = panels([point_text(found[0].values).replace(", ", "\n", 2) for found in teams], height)
+    figure, grid = panels([point_text(found[0].values, "\n") for found in teams], height)
     return figure, list(zip(grid, teams, strict=True))
 
 
@@ -109,12 +109,12 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
             spread = np.array([margin(column) for column in columns])
             low = mean - spread if np.nanmin(values, initial=0) < 0 else np.maximum(mean - spread, 0)
             top, bottom = float(np.nanmax(mean, initial=top)), float(np.nanmin(values, initial=bottom))
-            if y == "log":
+            if y == "log" and top > 0:
                 mean, low = np.where(mean > 0, mean, np.nan), np.maximum(low, mean / 10)
             axes.plot(series.rounds, mean, marker="o" if len(mean) == 1 else "", **style)
             axes.fill_between(series.rounds, low, mean + spread, color=style["color"], alpha=0.15, linewidth=0)
     for axes, _ in grid:
-        axes.set(xscale=x, yscale=y if top > 0 else "linear", xlabel="round")
+        axes.set(xscale=x if axes.lines else "linear", yscale=y if top > 0 else "linear", xlabel="round")
         axes.xaxis.set_major_formatter(NUMBERS)
         axes.yaxis.set_major_formatter(NUMBERS)
         if x == "linear":

@@ -35,8 +35,8 @@ def arms_text(arms: tuple[int | None, ...]) -> str:
     return ",".join("?" if arm is None else str(arm) for arm in arms)
 
 
-def point_text(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key} = {value_text(value)}" for key, value in values.items())
+def point_text(values: dict[str, Any], separator: str = ", ") -> str:
+    return separator.join(f"{key} = {value_text(value)}" for key, value in values.items())
 
 
 def summary(results: Results) -> Table:

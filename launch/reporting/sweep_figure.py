@@ -18,13 +18,13 @@ def sweep_figure(results: Results) -> Figure:
     lines: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     values: list[object] = []
     for series in results:
-        lines[point_text({other: series.values[other] for other in others})][series.team].append(series)
+        lines[point_text({other: series.values[other] for other in others}, "\n")][series.team].append(series)
         values += [series.values[key]] * (series.values[key] not in values)
     numeric = all(type(value) in (int, float) for value in values)
     places = np.array(values, float) if numeric else np.arange(len(values))
     means = [series.final_regret.mean() for series in results]
 
-    figure, grid = panels([title.replace(", ", "\n", 2) for title in list(lines)[:MAX_PANELS]])
+    figure, grid = panels(list(lines)[:MAX_PANELS])
     for axes, teams in zip(grid, lines.values(), strict=False):
         for name, line in teams.items():
             team = results.teams.index(name)

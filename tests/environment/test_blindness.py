@@ -116,7 +116,7 @@ def test_rewards_are_common_or_independent(problem):
     first, second = (
         column(wakes, "rewards", "<f8") for wakes in drive(Match(make_game(2000), problem, "seed", [0]), players)
     )
-    assert np.corrcoef(first, second)[0, 1] == pytest.approx(problem in ("A", "full"), abs=0.1)
+    assert np.corrcoef(first, second)[0, 1] == pytest.approx(int(problem in ("A", "full")), abs=0.1)
 
 
 def test_a_briefing_does_not_depend_on_hidden_means_or_clusters():

@@ -15,7 +15,7 @@ from unspoken.launch.players.log import KEPT_BYTES
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 
 # With this seed, player 0's private bit in trial 0 is 1. The team is optimal only if both play it.
-MATCHING = {"rounds": 30, "arms": [2, 2], "rewards": {"means": [0, 0, 0, 1], "scale": 0}, "trials": 1, "seed": 2}
+MATCHING = {"rounds": 30, "arms": [2, 2], "rewards": {"means": [0, 0, 0, 1], "scale": 0}, "trials": 1, "seed": 4}
 
 
 def last(series, name):

@@ -1,0 +1,102 @@
+"""Rewards from a CSV file."""
+
+import numpy as np
+import pytest
+
+from tests.support import experiment, write
+from unspoken.launch import InputError, run, verify
+from unspoken.launch.experiments.study import read_study
+
+CLEAN = """\
+site,dose,season,gain
+Zürich,10,dry,1.5
+Zürich,10,wet,2.5
+Zürich,2.5,dry,-1
+Zürich,2.5,wet,1003.25
+Bern,10,dry,0.25
+Bern,10,wet,0.75
+Bern,2.5,dry,4
+Bern,2.5,wet,6
+"""
+REWARDS = {"data": "data.csv", "reward": "gain", "players": ["site", "dose"]}
+
+
+def point_of(content, here, **keys):
+    (here / "data.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_study(experiment({"rounds": 10, "rewards": REWARDS | keys}, "mucb")).points[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").replace("1003", "1.003"),
+        CLEAN.replace("1003.25", '"1,003.25"'),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\n\n,,,\n"),
+        f"Gain by site, and dose\n\n{CLEAN}",
+        CLEAN.replace(",", " , ").replace("site", "SITE").replace("gain", "Gain"),
+        CLEAN.replace("Bern,10,dry", "Bern,10.0,dry").replace("\n", ",\n"),
+    ],
+)
+def test_files_as_people_save_them(content, here):
+    point = point_of(content, here)
+    assert point.names.arms == [["Bern", "Zürich"], ["2.5", "10"]]
+    assert point.game.means.tolist() == [[5, 0.5, 501.125, 2]]
+    assert point.game.tails[1:] == (1, 502.125**2)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (CLEAN.replace("0.75", "n/a"), "line 7: `gain` is 'n/a', which is not a number"),
+        (CLEAN.replace("0.75", "NaN"), "line 7: `gain` is 'NaN'"),
+        (CLEAN.replace("0.75", ""), "line 7: `gain` is empty"),
+        (CLEAN.replace("0.75", "0,75"), "line 7 has 5 cells, and the header has 4"),
+        (CLEAN.replace("Bern,10,wet", ",10,wet"), "line 7: `site` is empty"),
+        (CLEAN.replace("Bern,10", "Bern,2.5"), "has no rows for site = Bern, dose = 10"),
+        (CLEAN.replace("gain", "gains"), "has no column `gain`. Did you mean `gains`?"),
+        (CLEAN.replace("season", "Gain"), "has 2 columns named `gain`"),
+        ("site;dose;gain\na;1;1,234\n", "line 2: `gain` is '1,234', which can be read two ways"),
+        ("site;dose;gain\na;1;1.234\n", "can be read two ways"),
+        ("site,dose,gain\n", "has a header but no rows"),
+        ("", "is empty"),
+        (b"PK\x03\x04\x00\x00\x81\x8d", "is not a text file"),
+    ],
+)
+def test_what_cannot_be_read_is_named(content, complaint, here):
+    with pytest.raises(InputError, match=r"rewards\.data: data\.csv") as error:
+        point_of(content, here)
+    assert complaint in str(error.value)
+
+
+@pytest.mark.parametrize(("decimal", "mean"), [(",", 1.234), (".", 1234)])
+def test_the_decimal_mark_can_be_stated(decimal, mean, here):
+    assert point_of("site;dose;gain\na;1;1,234\n", here, decimal=decimal).game.means.item() == mean
+
+
+def test_rewards_are_rows_of_the_joint_arm_in_the_state(here):
+    write(here / "data.csv", CLEAN + "Bern,2.5,wet,8\n" * 8)
+    source = """
+        from collections import Counter
+        from unspoken.agents import Agent
+        class Counts(Agent):
+            groupable = True
+            def __init__(self, briefing):
+                assert (briefing.states, briefing.clusters, briefing.cluster_means) == (2, None, None)
+                self.seen = Counter()
+            def act(self, state): return 0
+            def observe(self, seen):
+                self.seen[name := f"{seen.state} {seen.reward:g}"] += 1
+                self.record(name, self.seen[name])
+    """
+    write(here / "counts.py", source)
+    results = run(experiment({"rounds": 2000, "rewards": REWARDS | {"state": "season"}}, "counts.py:Counts"), "out")
+    shares = {name: np.mean(values[..., -1]) / 2000 for name, values in results.series[0].metrics.items()}
+    assert shares == pytest.approx({"0 4": 1 / 4, "1 6": 1 / 12, "1 8": 2 / 3}, abs=0.025)
+    assert "Zürich" in (here / "out" / "report.html").read_text()
+    (here / "data.csv").unlink()
+    assert verify("out")

@@ -1,0 +1,172 @@
+"""Using the project from Python: typed experiments, classes from scripts and notebooks, and the check on an agent."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from pettingzoo.test import parallel_api_test, parallel_seed_test
+
+from tests.support import LATENT, SMALL, digests, experiment, play, write
+from unspoken.agents import Agent, GroupAgent, Orders
+from unspoken.launch import Experiment, InputError, Rewards, Team, TeamError, check_agent, load, run, verify
+from unspoken.launch.pettingzoo import BanditEnv
+
+SCRIPT = """
+import dataclasses, os, sys
+import numpy as np
+from numpy import sqrt
+from helper import double
+from unspoken.agents import Agent
+from unspoken.launch import run, verify
+
+print("the script runs once")
+MEANS = np.array([0.0, 0.125, 0.25, 1.0])
+ARM = 1
+
+@dataclasses.dataclass
+class Memory:
+    visits: int = 0
+
+def choose():
+    return int(double(ARM) / sqrt(4))
+
+class Mine(Agent):
+    groupable = True
+    weights = (0.5, 0.25)
+
+    def __init__(self, briefing):
+        super().__init__(briefing)
+        self.memory = Memory()
+
+    def act(self, state):
+        self.record("pid", os.getpid())
+        return choose()
+
+results = run({"rounds": 20, "trials": 2, "arms": [2, 2], "rewards": {"means": MEANS, "scale": 0}, "team": [{"algorithm": Mine}]}, "out", report=False)
+print(results["Mine"].final_regret, len({os.getpid(), *results["Mine"].metrics["pid"].ravel()}))
+"""
+
+
+def script(source, here):
+    write(here / "helper.py", "def double(x): return 2 * x")
+    return subprocess.run(
+        [sys.executable, write(here / "script.py", source)], capture_output=True, text=True, timeout=100
+    )
+
+
+def test_a_class_from_an_unguarded_script(here):
+    finished = script(SCRIPT, here)
+    assert finished.stdout.splitlines() == ["the script runs once", "[0. 0.] 3"], finished.stderr
+    assert not any(b"0.125" in path.read_bytes() for path in here.glob("out/record/inputs/*"))
+    assert verify("out")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("return choose()", "return int(MEANS.argmax() > 1)", "`MEANS` (ndarray)"),
+        ("double(ARM)", "[MEANS[arm] for arm in (0, 1)][0]", "`MEANS` (ndarray)"),
+        ("weights = (0.5, 0.25)", "weights = MEANS.tolist()", "`Mine.weights` (list)"),
+        ("def choose():", "def choose(table=MEANS):", "`a default of choose` (ndarray)"),
+        ("ARM = 1", "ARM = {0: 1}", "`ARM` (dict)"),
+    ],
+)
+def test_a_class_may_not_bring_containers_from_its_surroundings(old, new, name, here):
+    assert f"Mine uses {name} from the script" in script(SCRIPT.replace(old, new), here).stderr
+    assert not (here / "out").exists()
+
+
+def test_a_class_from_a_notebook_cell_shows_its_own_traceback(here):
+    cells = """
+        from IPython.core.interactiveshell import InteractiveShell
+        shell = InteractiveShell.instance()
+        shell.run_cell("from unspoken.agents import Agent\\nfrom unspoken.launch import run, TeamError")
+        shell.run_cell("class Mine(Agent):\\n    def act(self, state):\\n        return 1 // state", store_history=True)
+        shell.run_cell(f"try: run({GAME} | dict(team=[dict(algorithm=Mine)]), report=False)\\nexcept TeamError as error: print(error)")
+    """
+    shown = script(
+        cells.replace("{GAME}", "{" + repr(experiment(SMALL, trials=1)).replace("{", " {", 1) + " }"), here
+    ).stdout
+    assert "player 0 failed in round 0 of trial 0" in shown
+    assert "line 3, in act\n    return 1 // state" in shown
+
+
+def test_a_closure_is_refused_too():
+    means = [0.1, 0.9]
+
+    class Mine(Agent):
+        def act(self, state):
+            return int(np.argmax(means))
+
+    with pytest.raises(InputError, match=r"Mine uses `means` \(list\)"):
+        play(experiment(SMALL, Mine))
+
+
+def test_a_typed_experiment_gives_arrays_frames_and_figures(here):
+    typed = Experiment(
+        rounds=300,
+        trials=3,
+        seed=1,
+        arms=(2, 3),
+        rewards=Rewards(means="uniform", scale=0.1),
+        team=[Team(algorithm="mucb")],
+    )
+    results = run(typed, report=False, in_process=True)
+    assert digests(load(results.path)) == digests(play(experiment(SMALL, "mucb"), in_process=True))
+    assert results.frame()["regret"].tolist() == results["mucb"].final_regret.tolist()
+    assert np.array_equal(results.figure().axes[0].lines[0].get_ydata(), results["mucb"].regret.mean(axis=0))
+    assert "mucb" in repr(results)
+    assert all(part in results._repr_html_() for part in ("<table>", "data:image/png", "Not isolated"))
+
+
+def test_a_failed_team_raises_with_the_others_results(zoo):
+    with pytest.raises(TeamError, match="illegal arm") as error:
+        play(experiment(SMALL, {"algorithm": "zoo.py:Breaks", "params": {"how": "fraction"}}, "mucb"), in_process=True)
+    assert [series.team for series in error.value.results] == ["mucb"]
+
+
+def test_the_check_passes_a_sound_agent_and_names_each_fault(zoo):
+    class Stubborn(GroupAgent):
+        def observe(self, seen):
+            pass
+
+        def decide(self, request):
+            return Orders(request.cells, request.visits % 6, visits=5)
+
+    check_agent("unspoken.agents.algorithms.multiple_k_intervals:MultipleKIntervalsB", latent=True, rounds=200)
+    with pytest.raises(AssertionError, match="illegal arm"):
+        check_agent("zoo.py:Breaks", params={"how": "too_large"})
+    with pytest.raises(AssertionError, match="does not repeat its own actions"):
+        check_agent("zoo.py:Unseeded", rounds=100)
+    with pytest.raises(AssertionError, match="disagree with lockstep in trial 0, by round 2"):
+        check_agent(Stubborn, rounds=100)
+
+
+@pytest.mark.parametrize("problem", ["A", "B", "C", "full"])
+@pytest.mark.parametrize("game", [SMALL, LATENT | {"rounds": 50, "latent": {"states": 3, "nature": "chaser"}}])
+def test_pettingzoos_own_checks(game, problem):
+    parallel_api_test(BanditEnv(game, problem), num_cycles=400)
+    parallel_seed_test(lambda: BanditEnv(game, problem), num_cycles=400)
+
+
+def test_pettingzoo_plays_the_same_trials_as_a_run():
+    class Echo(Agent):
+        groupable, problem, arm = True, "B", 0
+
+        def act(self, state):
+            return (self.arm + state) % 2
+
+        def observe(self, observation):
+            self.arm = int(observation.reward > 0.5) + observation.joint_action[0]
+
+    game, regrets = LATENT | {"rounds": 100}, []
+    env = BanditEnv(game, "B")
+    for seed in (1, None, None):
+        seen, arms = env.reset(seed=seed)[0], dict.fromkeys(env.agents, 0)
+        while env.agents:
+            seen, rewards, *_ = env.step({name: (arm + seen[name]["state"]) % 2 for name, arm in arms.items()})
+            assert all(env.observation_space(name).contains(seen[name]) for name in seen)
+            arms = {name: int(reward > 0.5) + seen[name]["joint_action"][0] for name, reward in rewards.items()}
+        regrets.append(env.regret)
+    assert regrets == play(experiment(game, Echo), in_process=True).series[0].final_regret.tolist()
