@@ -50,7 +50,8 @@ class Match:
     """Call `advance` until `finished`, and `accept` the reply to each wake.
 
     The reply to a wake that lists cells must be accepted before the next `advance`. Any other reply may wait until
-    that seat is woken again. With `watched`, it keeps the current block's intentions.
+    that seat is woken again. With `watched`, it keeps the current block's intentions, and in lockstep
+    it pauses after every round.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Match:
         self.draws, self.joint = Draws(game, problem, seed, trials), JointArms(game.arms)
         self._script, self._on_block = script, on_block
         self._custom = game.nature if isinstance(game.nature, Custom) and not script else None
+        self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
         self._stride = max(1, min(OBSERVATIONS_PER_WAKE // len(trials), game.rounds))
         self._world = self.draws.world
         self.book = self._open_book(problem, lockstep_from, watched)
@@ -96,7 +98,7 @@ class Match:
         if self.round == self._next_update:
             following = (self.round // self._stride + 1) * self._stride
             self._next_update = min(following, self._curve_rounds[len(self._scores)])
-        stop = min(self._next_update, self._block_end, self.round + 1 if self._custom else self._block_end)
+        stop = self.round + 1 if self.round >= self._stepping_from else min(self._next_update, self._block_end)
         status = kernel.play(self._world, self.book, stop)
         self.round = self._clock.item()
         if status == kernel.BLOCKED:

@@ -32,14 +32,15 @@ def saved_experiment(study: Study, rosters: list[list[Roster]]) -> str:
     """TOML that repeats the run. A default that differs between sweep points is left to be derived again."""
     points = [_filled(point, teams) for point, teams in zip(study.points, rosters, strict=True)]
     settings = _relocated(_common(points, study.points[0].experiment.as_dict()), "", _references(study))
-    teams = settings.pop("team")
-    sections = [tomli_w.dumps(settings), *(f"[[team]]\n{_inline(team)}" for team in teams)]
-    if study.sweep:
-        sections.append(f"[sweep]\n{_inline(saved_sweep(study))}")
-    return "\n".join(sections)
+    tables = [(f"[{key}]", settings.pop(key)) for key in ("rewards", "latent") if key in settings]
+    tables += [("[[team]]", team) for team in settings.pop("team")]
+    tables += [("[sweep]", saved_sweep(study))] if study.sweep else []
+    return "\n".join([_inline(settings), *(f"{heading}\n{_inline(table)}" for heading, table in tables)])
 
 
 def _inline(table: dict[str, Any]) -> str:
+    """A line for each key, as people write these files."""
+
     def value(entry: Any) -> str:
         if isinstance(entry, dict):
             return "{ " + ", ".join(line(*item) for item in entry.items()) + " }" if entry else "{}"

@@ -75,7 +75,7 @@ class Hub(Endpoint):
 
     def dismiss(self, reason: str) -> None:
         """Tell every seat that the run is over: with no reason if it is complete."""
-        claims = [claim for claim in self.claims if claim]
+        claims, self._log = [claim for claim in self.claims if claim], lambda text: None
         for claim in claims:
             self.send(claim, "end", reason.encode())
         self.wait(lambda: all(claim.stream.delivered or claim not in self.claims for claim in claims), SILENCE_SECONDS)

@@ -14,7 +14,19 @@ from unspoken.launch.remote.screen import Screen
 from unspoken.launch.remote.seats import SeatFile
 from unspoken.launch.reporting.summary import Table, aligned, arms_text
 from unspoken.protocol.joint_arms import JointArms
-from unspoken.protocol.messages import Failure, Message, ProtocolError, Ready, Start, Wake, decode, read_array
+from unspoken.protocol.messages import (
+    Failure,
+    Message,
+    ProtocolError,
+    Ready,
+    Reply,
+    Start,
+    Wake,
+    decode,
+    expect,
+    read_array,
+)
+from unspoken.protocol.orders import CELL, HEAD, MODE, SILENT, unpack_orders
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
@@ -66,6 +78,7 @@ class SeatView(Screen):
             self._round = message.round
             if self.is_live:
                 self._note_visits(self._start, message)
+                self._note_silence(self._start, expect(answer, Reply))
             elif self.finished or time.monotonic() > self._next_report:
                 self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
                 self._note_visits(self._start, message)
@@ -83,6 +96,13 @@ class SeatView(Screen):
             self._visits.append(
                 [*[str(state)] * (start.states > 1), str(played[start.player]), *shown, f"{rewards[place]:.3f}"]
             )
+
+    def _note_silence(self, start: Start, reply: Reply) -> None:
+        """A silent order gets no reports, so its arm stands in for its visits."""
+        orders = unpack_orders(reply, 1)[0]
+        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] == SILENT)][-_VISITS:].tolist():
+            arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * PROBLEMS[start.problem].shows_actions
+            self._visits.append([*[str(order[CELL])] * (start.states > 1), str(arm), *unasked, "not asked"])
 
     def _header(self, start: Start) -> list[str]:
         problem = PROBLEMS[start.problem]

@@ -45,7 +45,7 @@ def plots(results: Results) -> Iterator[Plot]:
         "A dot is a trial. With heavy tails the mean can mislead, so the median and 90th percentile are marked too."
     )
     yield Plot("final-regret", "The spread of final regret", spread, _spread)
-    share = "The share of rounds on a best joint arm, since the previous point of the curve."
+    share = "The share of the rounds so far in which a best joint arm was played."
     yield Plot("optimal-play", "Optimal play", share, _optimal_play)
     if any(_disagreements(series) is not None for series in results):
         caption = "Rounds so far in which an arm that one player stated for another was not played, sabotage included."
@@ -131,7 +131,7 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
 
 def _optimal_play(results: Results) -> Figure:
     def share(series: Series) -> Floats:
-        return np.diff(series.optimal, prepend=0) / np.diff(series.rounds, prepend=0)
+        return series.optimal / series.rounds
 
     figure = _curves(results, share, "optimal play", x="log")
     for axes in figure.axes:

@@ -107,7 +107,7 @@ def _comparisons(results: Results) -> Table:
             interval if pair.trials > 1 else "–",
             f"{pair.first_wins} of {pair.trials}",
         ]
-        rows.append((pair.first.values, [pair.first.team, pair.second.team, pair.lower or "not shown", *figures]))
+        rows.append((pair.first.values, [pair.first.team, pair.second.team, pair.lower or "unclear", *figures]))
     return _with_point(
         results, ["first", "second", "less regret", "first − second", "95% interval", "first is lower in"], rows, 3
     )

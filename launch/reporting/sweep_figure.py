@@ -35,7 +35,7 @@ def sweep_figure(results: Results) -> Figure:
             x, mean, error = np.array(points).T
             style = line_style(team)
             if not numeric:
-                style["linestyle"] = ""
+                style["linestyle"], x = "", x + 0.5 * ((team + 0.5) / len(results.teams) - 0.5)
             axes.errorbar(
                 x, mean, [np.minimum(error, 0.9 * mean), error], marker=marker(team), markersize=5, capsize=2, **style
             )

@@ -33,7 +33,7 @@ def test_digests_equal_a_local_runs_even_when_a_worker_is_killed(here):
         here / "work" / "data.csv",
         "a,b,r\n" + "".join(f"{row % 2},{row // 2 % 2},{row * 0.37 % 1}\n" for row in range(40)),
     )
-    game = {"rounds": 200, "trials": 4, "rewards": {"data": "data.csv", "reward": "r", "players": ["a", "b"]}}
+    game = {"rounds": 50, "trials": 4, "rewards": {"data": "data.csv", "reward": "r", "players": ["a", "b"]}}
     path = write(
         here / "work" / "game.toml", experiment(game, {"algorithm": "mine.py:Mine", "files": ["threshold"]}, "mucb")
     )

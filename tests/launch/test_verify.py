@@ -119,7 +119,9 @@ def rows(finished):
 def test_trace_shows_the_first_sabotage(here):
     results = run(experiment(LATENT, "multiple-k-intervals-b"), "out", report=False)
     first = results.series[0].first_disagreement[1]
-    marked = [row for row in rows(unspoken("trace", "out", "--trial", 1, cwd=here)) if "disagree" in row]
+    shown = rows(unspoken("trace", "out", "--trial", 1, cwd=here))
+    assert [int(row[0]) for row in shown] == list(range(max(0, first - 10), max(0, first - 10) + 20))
+    marked = [row for row in shown if "disagree" in row]
     assert marked[0][0] == str(first)
     assert marked[0][4] == marked[0][2][0] + "," + marked[0][3][2]  # each player's own coordinate is played
     assert "removals=1" in marked[0]
