@@ -26,11 +26,14 @@ class UpperBound(GroupAgent):
 
     def decide(self, request: Request) -> Orders:
         cells = request.cells
-        upper = self.estimator.standing(self._keys[cells]).upper
-        leader = upper.argmax(axis=1)
-        upper[np.arange(len(cells)), leader] = -np.inf
-        runner_up = upper.max(axis=1)
-        hold = self.estimator.hold(self.keys_of(cells, leader), runner_up, np.full(len(cells), np.inf))
+        upper = self.estimator.standing(self._keys.take(cells, axis=0)).upper
+        leader, rows = upper.argmax(axis=1), np.arange(len(cells))
+        keys, top = self.keys_of(cells, leader), upper[rows, leader]
+        upper[rows, leader] = -np.inf
+        runner_up = upper[rows, upper.argmax(axis=1)]
+        if not self.estimator.worth_holding(keys, top, runner_up):
+            return Orders(cells, leader, visits=1)
+        hold = self.estimator.hold(keys, runner_up, np.full(len(cells), np.inf))
         return Orders(cells, leader, visits=hold.samples, corridors=hold.corridors)
 
 

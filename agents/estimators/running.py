@@ -29,34 +29,35 @@ class Running(Estimator):
         return radius
 
     def interval(self, keys: Ints, level: Floats | float) -> Interval:
-        count = self.count[keys]
-        pulls = np.maximum(count, 1)
-        mean, radius = self.total[keys] / pulls, np.where(count, self.radius(pulls, level), np.inf)
+        count = self.count.take(keys)
+        pulls = np.maximum(count, 1.0)
+        mean, radius = self.total.take(keys) / pulls, self.radius(pulls, level)
+        if np.count_nonzero(count) < count.size:
+            radius[count == 0] = np.inf
         return Interval(mean - radius, mean + radius)
+
+    def worth_holding(self, keys: Ints, upper: Floats, floor: Floats) -> bool:
+        # One sample moves an end by about width / n.
+        lasting = upper > floor + 2 * self._width / (self.count[keys] + 1)
+        return bool(8 * np.count_nonzero(lasting) >= len(keys))
 
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
         """The total must stay within n·radius(n) of n·floor and n·ceiling. That is concave in n, so a chord is safe."""
-        count, total = self.count[keys], self.total[keys]
-        samples = self._reach(count, total, floor, ceiling)
-        first, last = count + 1, count + samples
-        room = first * self.radius(first, self.level)
-        growth = (last * self.radius(last, self.level) - room) / (samples - 1)
-        low_slope, high_slope = (np.where(np.isfinite(bound), bound, 0) for bound in (floor, ceiling))
+        first, total = self.count[keys] + 1.0, self.total[keys]
+        radius = self.radius(first, self.level)
+        # A chord is tight at its ends, so it ends a little past where the present mean would cross.
+        mean = total / np.maximum(first - 1, 1)
+        shrinkage = np.minimum(np.maximum(np.maximum(floor - mean, mean - ceiling) / radius, 0.25**self._exponent), 1)
+        length = np.floor(first * (1.1 * shrinkage ** (-1 / self._exponent) - 1) + 7)
+        room, last = first * radius, first + length
+        growth = (last * self.radius(last, self.level) - room) / length
+        low_slope, high_slope = np.where(np.isfinite(floor), floor, 0), np.where(np.isfinite(ceiling), ceiling, 0)
         # The environment sums from the order's start and the player from the trial's, so their last bits differ.
-        size = abs(total) + last * (abs(low_slope) + abs(high_slope) + room / first)
-        room -= _ROUNDING * samples * size
+        room -= _ROUNDING * length * (abs(total) + last * (abs(low_slope) + abs(high_slope) + radius))
         corridors = open_corridors(*keys.shape)
         corridors[..., LOW], corridors[..., LOW_SLOPE] = first * floor - total - room, low_slope - growth
         corridors[..., HIGH], corridors[..., HIGH_SLOPE] = first * ceiling - total + room, high_slope + growth
-        return Hold(samples, corridors)
-
-    def _reach(self, count: Ints, total: Floats, floor: Floats, ceiling: Floats) -> Ints:
-        """The chord's length: a little past where the present mean would cross, since a chord is tight at its ends."""
-        pulls = np.maximum(count, 1)
-        mean, radius = total / pulls, self.radius(pulls, self.level)
-        shrinkage = np.clip(np.maximum(floor - mean, mean - ceiling) / radius, 0.25**self._exponent, 1)
-        reach: Ints = (count * (1.1 * shrinkage ** (-1 / self._exponent) - 1)).astype(np.int64) + 8
-        return reach
+        return Hold(length.astype(np.int64) + 1, corridors)
 
 
 class Mean(Running):
