@@ -12,7 +12,11 @@ from unspoken.launch import resume, run
 from unspoken.launch.experiments.catalogue import bundled
 
 TRIALS, REFERENCE_TRIALS = 100, 200
-REPAIRED = {"name": "multiple-k-mdsee, repaired", "algorithm": "multiple-k-mdsee", "params": {"clock": "state", "commit": "cluster"}}
+REPAIRED = {
+    "name": "multiple-k-mdsee, repaired",
+    "algorithm": "multiple-k-mdsee",
+    "params": {"clock": "state", "commit": "cluster"},
+}
 # Mean and standard deviation of final regret from an independent, single-process implementation.
 FIGURE_1 = {
     1.0: {
@@ -47,7 +51,9 @@ def main(out):
     for series in finished("heavy-tailed-figure-1", out / "heavy-tailed"):
         (mean, spread), regret = PUBLISHED[series.team], series.final_regret
         misses += abs(regret.mean() - mean) > spread
-        print(f"| `{series.team}` | {mean:,} ± {spread} | {regret.mean():,.0f} | {regret.std(ddof=1) / TRIALS**0.5:.1f} |")
+        print(
+            f"| `{series.team}` | {mean:,} ± {spread} | {regret.mean():,.0f} | {regret.std(ddof=1) / TRIALS**0.5:.1f} |"
+        )
 
     print("\n| team | sigma | reference | here | difference, in standard errors |\n| --- | --- | --- | --- | --- |")
     for sigma, references in FIGURE_1.items():
