@@ -65,6 +65,8 @@ class GroupAgent(ABC):
 
     problem: ClassVar[str] = "C"
     groupable: ClassVar[bool] = True
+    settles: ClassVar[bool] = False
+    """Set this if most rounds pass under silent orders. The agent then gets larger groups."""
     assumes_normal_noise: ClassVar[bool] = False
     """A built-in with this set is refused under other noise, unless its team states `sigma`."""
 

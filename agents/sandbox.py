@@ -6,6 +6,7 @@ Each step returns the layers that it really put in force, which is none where th
 import errno
 import os
 import sys
+import tempfile
 from collections.abc import Iterable
 from typing import Any
 
@@ -60,6 +61,8 @@ def restrict_files(readable: Iterable[str], listable: Iterable[str]) -> list[str
     rules.allow(os.devnull, rules=access.READ_FILE | access.WRITE_FILE)
     rules.apply()
     os.close(rules._fd)
+    # Some libraries insist on a folder for their caches as they are imported, and do without it when a write fails.
+    tempfile.tempdir = os.environ["MPLCONFIGDIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = "/tmp"
     return ["landlock"]
 
 

@@ -17,6 +17,7 @@ class Traits(NamedTuple):
     problem: str
     groupable: bool
     decides_every_round: bool
+    settles: bool = False
 
 
 def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -41,7 +42,7 @@ def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
     if params is not None:
         _check_params(inspect.signature(kind), params)
-    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent))
+    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent), bool(getattr(kind, "settles", False)))
 
 
 def _check_params(signature: inspect.Signature, params: Mapping[str, Any]) -> None:

@@ -51,7 +51,7 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
     everyone = (1 << len(world.parts)) - 1
     for row in range(len(table)):
         cell = table[row, CELL]
-        if not 0 <= cell < len(book.visits):
+        if not 0 <= cell < len(book.cells):
             return BAD_CELL, cell
         if table[row, VISITS] < 1 or table[row, UNTIL] <= match["round"]:
             return BAD_SPAN, cell
@@ -76,9 +76,10 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
             return BAD_REPEATS, cell
 
         order = book.orders[cell, seat]
-        match["idle"] -= order["visits_left"] == 0
+        match["idle"] -= order["ends"] == 0
         lockstep = match["round"] >= match["lockstep_from"]
-        order["visits_left"] = 1 if lockstep else min(table[row, VISITS], FOREVER)
+        order["ends"] = book.cells[cell]["visits"] + (1 if lockstep else min(table[row, VISITS], FOREVER))
+        book.cells[cell]["quiet_until"] = 0
         order["until"] = min(table[row, UNTIL], FOREVER if lockstep else match["lockstep_from"])
         order["length"] = length
         order["unknown"], order["mode"] = table[row, UNKNOWN] & ~(1 << owner["player"]), table[row, MODE]
@@ -92,7 +93,7 @@ def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, s
     if owner["due"]:
         for trial in range(len(book.trials)):
             cell = _current_cell(world, match, trial)
-            if book.orders[cell, seat]["visits_left"] == 0:
+            if book.orders[cell, seat]["ends"] == 0:
                 return MISSING, cell
         owner["due"] = False
     return outcome, 0
@@ -112,16 +113,19 @@ def play(world: World, book: Book, stop: int) -> int:
         now = _Round(match["round"], column, match["reward_kind"], match["shows_actions"], match["watched"])
         for trial in range(np.uint64(len(book.trials))):
             cell = trial * states + world.states[trial, column]
-            joint_arm = np.uint64(0)
-            for seat in range(np.uint64(len(book.seats))):
-                joint_arm += np.uint64(book.orders[cell, seat]["part"])
+            here = book.cells[cell]
+            quiet = here["visits"] < here["quiet_until"]
+            joint_arm = np.uint64(here["joint_arm"] if quiet else _joint_arm(book, cell))
             if not scripted:
                 world.actions[trial, column] = joint_arm
-            elif joint_arm == world.parts[book.seats[0]["player"], world.actions[trial, column]]:
-                joint_arm = np.uint64(world.actions[trial, column])
-            else:
-                return np.int64(trial)  # type: ignore[return-value]
-            optimal = _visit(world, book, now, trial, cell, joint_arm)
+            elif joint_arm != world.actions[trial, column] or not quiet:
+                if _joint_arm(book, cell) != world.parts[book.seats[0]["player"], world.actions[trial, column]]:
+                    return np.int64(trial)  # type: ignore[return-value]
+                joint_arm, quiet = np.uint64(world.actions[trial, column]), False
+            here["visits"] += 1
+            if not quiet:
+                _visit(world, book, now, trial, cell, joint_arm)
+            optimal = _score(world, book, now, trial, cell, joint_arm)
             if chaser:
                 world.states[trial, np.int64(column) + 1] = (world.states[trial, column] + np.uint64(optimal)) % states
         match["round"] += 1
@@ -136,8 +140,8 @@ def take_lapsed(book: Book, seat: int, lapsed: Ints) -> int:
         cell = book.queue[seat, place_in_queue]
         order = book.orders[cell, seat]
         order["queued"] = False
-        if order["visits_left"] == 0:
-            lapsed[0, count], lapsed[1, count] = cell, book.visits[cell]
+        if order["ends"] == 0:
+            lapsed[0, count], lapsed[1, count] = cell, book.cells[cell]["visits"]
             count += 1
     book.seats[seat]["queued"] = 0
     return count
@@ -155,15 +159,29 @@ def reward(world: World, kind: int, trial: int, cluster: int, joint_arm: int, dr
 
 
 @inlined
-def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> Any:
-    """Score one round of one trial, show each seat its view, and advance the orders. Returns whether it was optimal."""
+def _joint_arm(book: Book, cell: Any) -> Any:
+    joint_arm = np.uint32(0)
+    for seat in range(np.uint64(len(book.seats))):
+        joint_arm = np.uint32(joint_arm + book.orders[cell, seat]["part"])
+    return joint_arm
+
+
+@inlined
+def _score(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> Any:
+    """Returns whether the joint arm was optimal."""
     score, cluster = book.trials[trial], world.clusters[cell]
     gap = world.best[trial, cluster] - world.means[trial, cluster, joint_arm]
     score["regret"] += gap
     score["optimal"] += gap == 0
-    book.visits[cell] += 1
+    score["disagreements"] += book.cells[cell]["disagreed"]
+    return gap == 0
 
-    disagreed = states_others = False
+
+@inlined
+def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> None:
+    """Show each seat its view of one round of one trial, and advance its order."""
+    here, cluster = book.cells[cell], world.clusters[cell]
+    disagreed, states_others, quiet_until = False, False, FOREVER
     for seat in range(np.uint64(len(book.seats))):
         order = book.orders[cell, seat]
         different = order["intended"] != np.int64(joint_arm)
@@ -174,7 +192,9 @@ def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_a
             intention = book.intentions[seat, trial, now.column]
             intention["joint_arm"], intention["unknown"] = order["intended"], order["unknown"]
 
-        lapses = order["visits_left"] == 1
+        lapses = order["ends"] == here["visits"]
+        quiet = order["mode"] == SILENT and order["length"] == 1 and not now.watched
+        quiet_until = min(quiet_until, order["ends"] - 1 if quiet else 0)
         if order["mode"] != SILENT:
             owner = book.seats[seat]
             draw = world.noise[owner["stream"], trial, now.column]
@@ -192,19 +212,16 @@ def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_a
 
         if lapses:
             _lapse(book, seat, cell)
-            continue
-        order["visits_left"] -= 1
-        if order["length"] > 1:
+        elif order["length"] > 1:
             order["repeats_left"] -= 1
             if order["repeats_left"] == 0:
                 following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
                 _enter_step(order, book.steps[cell, seat, following], following)
+    here["quiet_until"], here["joint_arm"], here["disagreed"] = quiet_until, joint_arm, disagreed
+    score = book.trials[trial]
     score["states_others"] |= states_others
-    if disagreed:
-        if score["disagreements"] == 0:
-            score["first_disagreement"] = now.number
-        score["disagreements"] += 1
-    return gap == 0
+    if disagreed and score["disagreements"] == 0:
+        score["first_disagreement"] = now.number
 
 
 @inlined
@@ -247,7 +264,7 @@ def _leaves(guard: Any, tally: Any, earned: float) -> Any:
 
 @inlined
 def _lapse(book: Book, seat: int, cell: int) -> None:
-    book.orders[cell, seat]["visits_left"] = 0
+    book.orders[cell, seat]["ends"] = book.cells[cell]["quiet_until"] = 0
     book.match[0]["idle"] += 1
     _enqueue(book, seat, cell)
 
@@ -269,11 +286,11 @@ def _expire(book: Book) -> None:
         if owner["expiry"] > now:
             continue
         owner["expiry"] = FOREVER
-        for cell in range(len(book.visits)):
+        for cell in range(len(book.cells)):
             order = book.orders[cell, seat]
-            if order["visits_left"] and order["until"] <= now:
+            if order["ends"] and order["until"] <= now:
                 _lapse(book, seat, cell)
-            elif order["visits_left"]:
+            elif order["ends"]:
                 owner["expiry"] = min(owner["expiry"], order["until"])
 
 
@@ -283,7 +300,7 @@ def _mark_due(world: World, book: Book) -> bool:
     for trial in range(len(book.trials)):
         cell = _current_cell(world, book.match[0], trial)
         for seat in range(len(book.seats)):
-            if book.orders[cell, seat]["visits_left"] == 0:
+            if book.orders[cell, seat]["ends"] == 0:
                 _enqueue(book, seat, cell)
                 book.seats[seat]["due"] = blocked = True
     return blocked

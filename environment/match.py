@@ -77,7 +77,7 @@ class Match:
         self.book = self._open_book(problem, lockstep_from, watched)
         self._clock, self._due = self.book.match["round"], self.book.seats["due"]
         self._pending, self._differences = self.book.seats["pending"], self.book.seats["differences"]
-        self._lapsed = np.zeros((2, len(self.book.visits)), np.int64)
+        self._lapsed = np.zeros((2, len(self.book.cells)), np.int64)
         self._scratch = np.zeros(game.joint_arms, np.int64)
         self._curve_rounds = curve_rounds(game.rounds)
         self._scores: list[np.ndarray] = []
@@ -126,7 +126,7 @@ class Match:
             if reply.orders:
                 raise ProtocolError("orders were sent when none were asked for")
             return
-        table, corridors = unpack_orders(reply, len(self.book.visits))
+        table, corridors = unpack_orders(reply, len(self.book.cells))
         if reply.steps > self.book.steps.shape[2]:
             self.book = self.book._replace(steps=_widened(self.book.steps, reply.steps))
         if len(corridors) and reply.steps > self.book.guards.shape[2]:
@@ -168,7 +168,7 @@ class Match:
             match=np.zeros(1, tables.MATCH),
             seats=np.zeros(seats, tables.SEAT),
             trials=np.zeros(trials, tables.TRIAL),
-            visits=np.zeros(cells, np.int64),
+            cells=np.zeros(cells, tables.CELL),
             orders=np.zeros((cells, seats), tables.ORDER),
             steps=np.zeros((cells, seats, 1), tables.STEP),
             guards=np.zeros((cells, seats, 1), tables.GUARD),

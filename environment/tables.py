@@ -41,7 +41,7 @@ SEAT = _record(
 )
 TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreement="i8", states_others="?")
 ORDER = _record(
-    visits_left="i4",  # 0 once it has lapsed
+    ends="u4",  # the cell's count of visits at which it lapses; 0 once it has
     until="i4",
     length="u4",
     step="u4",
@@ -53,6 +53,13 @@ ORDER = _record(
     guarded="?",  # it has corridors
     states_others="?",
     queued="?",
+)
+CELL = _record(
+    visits="u4",
+    # Up to this count of visits every order stands, silent and unchanging, so each visit is like the last.
+    quiet_until="u4",
+    joint_arm="u4",
+    disagreed="?",
 )
 STEP = _record(
     joint_arm="i4",
@@ -86,7 +93,7 @@ class Book(NamedTuple):
     match: Records  # (1,) MATCH
     seats: Records  # (seats,) SEAT
     trials: Records  # (trials,) TRIAL
-    visits: Ints  # (cells,)
+    cells: Records  # (cells,) CELL
     orders: Records  # (cells, seats) ORDER
     steps: Records  # (cells, seats, steps) STEP
     guards: Records  # (cells, seats, steps) GUARD

@@ -26,6 +26,7 @@ class Phase(NamedTuple):
 
 class ExploreThenCommit(GroupAgent):
     problem = "C"
+    settles = True
 
     @abstractmethod
     def phase(self, request: Request) -> Phase: ...

@@ -8,7 +8,7 @@ from unspoken.agents.estimators.choice import plain_mean, robust_estimator
 from unspoken.agents.estimators.estimator import Estimator
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import Orders
+from unspoken.protocol.orders import OBSERVE, SILENT, Orders
 
 
 class UpperBound(GroupAgent):
@@ -34,6 +34,10 @@ class UpperBound(GroupAgent):
         if not self.estimator.worth_holding(keys, top, runner_up):
             return Orders(cells, leader, visits=1)
         hold = self.estimator.hold(keys, runner_up, np.full(len(cells), np.inf))
+        if hold.corridors is None:
+            # Rewards are of no use if the estimate will not be refreshed again.
+            mode = np.where(hold.samples < self.briefing.rounds - request.round, OBSERVE, SILENT)
+            return Orders(cells, leader, visits=hold.samples, mode=mode)
         return Orders(cells, leader, visits=hold.samples, corridors=hold.corridors)
 
 

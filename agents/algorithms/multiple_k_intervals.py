@@ -12,6 +12,8 @@ from unspoken.protocol.briefing import Briefing
 
 
 class MultipleKIntervals(Elimination):
+    settles = True
+
     def __init__(self, briefings: Sequence[Briefing]) -> None:
         self.test = Admissibility(briefings)
         super().__init__(briefings, self.test.best_arms)

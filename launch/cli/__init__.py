@@ -1,6 +1,7 @@
 """The `unspoken` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -43,6 +44,9 @@ def main() -> None:
     for number in _stop_signals():
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # nohup is respected
             signal.signal(number, _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
     # A pool of BLAS threads would only slow this process's start. Players set their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:

@@ -93,6 +93,10 @@ def _levels(columns: Columns, place: int, name: str, decimal: str | None) -> tup
         numbers = _numbers(columns, place, name, decimal)
         labels = {cell: f"{value + 0:.15g}" for cell, value in sorted(numbers.items(), key=lambda entry: entry[1])}
     except NotNumberError:
-        labels = {cell: cell for cell in sorted(set(cells))}
+        labels, spellings = {cell: cell for cell in sorted(set(cells))}, dict[str, str]()
+        for cell in dict.fromkeys(cells):
+            if (other := spellings.setdefault(cell.casefold(), cell)) != cell:
+                where = _where(columns, place, name, cell)
+                raise InputError(f"{where}, and earlier {other!r}. Spell them alike, or rename one") from None
     codes = {label: code for code, label in enumerate(dict.fromkeys(labels.values()))}
     return list(codes), np.array([codes[labels[cell]] for cell in cells])

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,11 @@ def read_columns(text: str, names: Sequence[str]) -> Columns:
     places = [folded.index(_fold(name)) for name in names]
     width, needed = max(place for place, cell in enumerate(folded) if cell) + 1, max(places) + 1
     columns = Columns([[] for _ in names], [], delimiter)
+    previous, unbalanced = 0, text.count('"') % 2
     for line, row in _rows(text, delimiter):
+        if unbalanced and line > previous + 1:
+            raise InputError(f"line {previous + 1} opens a quotation that swallows the lines after it")
+        previous = line
         if line <= header_line or not "".join(row).strip():
             continue
         if len(row) < needed or (len(row) > width and "".join(row[width:]).strip()):
@@ -41,14 +46,21 @@ def read_columns(text: str, names: Sequence[str]) -> Columns:
             raise InputError(f"line {line} has {len(row)} cells, and the header has {width}{cause}")
         columns.lines.append(line)
         for cells, place in zip(columns.cells, places, strict=True):
-            cells.append(row[place].strip())
+            cells.append(row[place])
     if not columns.lines:
         raise InputError("has a header but no rows")
+    for cells in columns.cells:
+        tidied = {cell: _tidy(cell) for cell in set(cells)}
+        cells[:] = map(tidied.__getitem__, cells)
     return columns
 
 
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(cell.split()))
+
+
 def _fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return _tidy(name).casefold()
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

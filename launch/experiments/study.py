@@ -105,7 +105,7 @@ def _find(source: str | PathLike[str]) -> Path:
 
 
 def _parse(text: str) -> dict[str, Any]:
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = text.replace("\u00a0", " ").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     try:
         return tomllib.loads("\n".join(lines))
     except RecursionError:

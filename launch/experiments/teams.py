@@ -119,6 +119,7 @@ def _roster(
         files=files,
         groupable=all(entry.groupable for entry in traits),
         decides_every_round=any(entry.decides_every_round for entry in traits),
+        settles=all(entry.settles for entry in traits),
     )
 
 

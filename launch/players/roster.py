@@ -28,6 +28,7 @@ class Roster:
     files: tuple[str, ...] = ()
     groupable: bool = True
     decides_every_round: bool = False
+    settles: bool = False
 
 
 def code_digest(code: Code) -> str:

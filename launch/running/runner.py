@@ -54,6 +54,8 @@ class Run:
             hidden = frozenset({*self.study.inputs.secret, self.folder.path.absolute()})
             tasks = plan(self.study, self.rosters, self.options, self.folder.finished_trials(), hidden)
             self.folder.update(status="running", failures=[])
+            if tasks:
+                self.folder.discard_summaries()
             progress.begin(self.folder.path, tasks)
             try:
                 failures = self._play(tasks, progress, executor or self._executor(len(tasks)))
@@ -101,6 +103,7 @@ def checked(study: Study, out: str | PathLike[str] | None, options: Options, ser
     if out is not None:
         check_vacant(Path(out))
     _check_options(options)
+    study.inputs.secret.add(Path(out or "results").absolute())
     rosters = resolve_teams(study, options, served)
 
     def make_run() -> Run:

@@ -24,6 +24,7 @@ from unspoken.launch.storage.files import PARTIAL, DamageError, file_digest, wri
 from unspoken.launch.storage.groups import GROUPS, load_group, outcome_paths
 from unspoken.launch.storage.machine import machine
 from unspoken.launch.storage.manifest import FORMAT, read_manifest
+from unspoken.launch.storage.tables import TABLES
 from unspoken.protocol.messages import VERSION
 
 
@@ -96,6 +97,14 @@ class Folder(ExitStack):
         self.manifest |= fields
         write_atomically(self.path / "manifest.json", json.dumps(self.manifest, indent=2, default=str).encode() + b"\n")
 
+    def discard_summaries(self) -> None:
+        """Tables and figures of fewer trials must not pass for those of the whole run."""
+        names = ("sweep", "regret", "regret-log", "final-regret", "optimal-play", "disagreements", "metric-[0-9]*")
+        figures = (f"figures/{name}.{suffix}" for name in names for suffix in ("png", "pdf", "svg"))
+        for pattern in ("report.html", "regret.png", *(f"{table}.csv" for table in TABLES), *figures):
+            for path in self.path.glob(pattern):
+                path.unlink()
+
     def finished_trials(self) -> dict[tuple[int, int], list[int]]:
         done: dict[tuple[int, int], list[int]] = defaultdict(list)
         try:
@@ -106,7 +115,7 @@ class Folder(ExitStack):
         return done
 
     def check_unchanged(self) -> None:
-        """Trials played under different rules, code or arithmetic must never share a folder."""
+        """Trials played under different rules or code must never share a folder."""
         changed = [str(self.path / name) for name in changed_copies(self.path, self.manifest)]
         for entry in self.manifest["inputs"].values():
             if file_digest(Path(entry["original"])) not in (None, entry["sha256"]):

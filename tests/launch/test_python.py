@@ -43,7 +43,8 @@ class Mine(Agent):
         self.record("pid", os.getpid())
         return choose()
 
-results = run({"rounds": 20, "trials": 2, "arms": [2, 2], "rewards": {"means": MEANS, "scale": 0}, "team": [{"algorithm": Mine}]}, "out", report=False)
+game = {"rounds": 20, "trials": 2, "arms": [2, 2], "rewards": {"means": MEANS, "scale": 0}}
+results = run(game | {"team": [{"algorithm": Mine}]}, "out", report=False)
 print(results["Mine"].final_regret, len({os.getpid(), *results["Mine"].metrics["pid"].ravel()}))
 """
 
@@ -78,16 +79,18 @@ def test_a_class_may_not_bring_containers_from_its_surroundings(old, new, name, 
 
 
 def test_a_class_from_a_notebook_cell_shows_its_own_traceback(here):
-    cells = """
+    cells = [
+        "from unspoken.agents import Agent\nfrom unspoken.launch import run, TeamError",
+        "class Mine(Agent):\n    def act(self, state):\n        return 1 // state",
+        f"game = {experiment(SMALL, trials=1)} | dict(team=[dict(algorithm=Mine)])",
+        "try: run(game, report=False)\nexcept TeamError as error: print(error)",
+    ]
+    notebook = f"""
         from IPython.core.interactiveshell import InteractiveShell
-        shell = InteractiveShell.instance()
-        shell.run_cell("from unspoken.agents import Agent\\nfrom unspoken.launch import run, TeamError")
-        shell.run_cell("class Mine(Agent):\\n    def act(self, state):\\n        return 1 // state", store_history=True)
-        shell.run_cell(f"try: run({GAME} | dict(team=[dict(algorithm=Mine)]), report=False)\\nexcept TeamError as error: print(error)")
+        for cell in {cells}:
+            InteractiveShell.instance().run_cell(cell, store_history=True)
     """
-    shown = script(
-        cells.replace("{GAME}", "{" + repr(experiment(SMALL, trials=1)).replace("{", " {", 1) + " }"), here
-    ).stdout
+    shown = script(notebook, here).stdout
     assert "player 0 failed in round 0 of trial 0" in shown
     assert "line 3, in act\n    return 1 // state" in shown
 

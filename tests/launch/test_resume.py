@@ -126,7 +126,9 @@ def test_a_player_left_waiting_is_not_mistaken_for_dead(zoo):
 
 def test_a_finished_run_is_extended(here):
     run(experiment(SMALL, "mucb"), "out", report=False)
+    stale, own = write(here / "out" / "report.html", "3 trials"), write(here / "out" / "figures" / "mine.png", "")
     assert unspoken("resume", "out", "--trials", 5, "--no-report", cwd=here).returncode == 0
+    assert (stale.exists(), own.exists()) == (False, True)
     assert digests(load("out")) == digests(play(here / "out" / "experiment.toml", in_process=True))
     assert [verdict.trials for verdict in verify("out").verdicts] == [5, 5]
     with pytest.raises(InputError, match="can only extend"):

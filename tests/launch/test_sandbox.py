@@ -101,7 +101,7 @@ def test_ordinary_agents_do_not_notice(here):
 
 def test_a_team_cannot_be_given_the_experiment(zoo, here):
     path = write(here / "experiment.toml", experiment(SMALL, {"algorithm": "zoo.py:Peeker", "files": ["."]}))
-    with pytest.raises(InputError, match=r"files.*experiment\.toml, which must stay hidden"):
+    with pytest.raises(InputError, match=r"files: .* which must stay hidden"):
         play(path)
 
 
@@ -126,7 +126,8 @@ def test_a_system_with_no_sandbox_and_no_ipc_still_runs_and_says_so(here, monkey
     lacking = """
         import ctypes.util, landlock, zmq
         def refuse(): raise landlock.SyscallError(38, "Function not implemented")
-        landlock.Ruleset, zmq.has, ctypes.util.find_library = refuse, lambda feature: feature != "ipc", lambda name: None
+        landlock.Ruleset, ctypes.util.find_library = refuse, lambda name: None
+        zmq.has = lambda feature: feature != "ipc"
     """
     with monkeypatch.context() as patch:
         patch.setenv("PYTHONPATH", str(write(here / "site" / "sitecustomize.py", lacking).parent))

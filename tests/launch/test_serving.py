@@ -55,7 +55,12 @@ def test_a_seats_own_code_is_recorded_by_hash(table, zoo, here):
     settings = experiment(
         SMALL, {"name": "mine", "algorithm": ["elsewhere.py:Mine", "random"], "problem": "C"}, trials=2
     )
-    source = "import random\nfrom unspoken.agents import Agent\nclass Mine(Agent):\n  def act(self, state): return random.randrange(2)"
+    source = """
+        import random
+        from unspoken.agents import Agent
+        class Mine(Agent):
+            def act(self, state): return random.randrange(2)
+    """
     write(here / "own" / "mine.py", source)
     server = table.serve(settings)
     assert (

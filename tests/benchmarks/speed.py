@@ -1,0 +1,201 @@
+"""Times whole processes, sandbox on, beside baselines. Usage: python -m tests.benchmarks.speed [SECTION ...]"""
+
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.benchmarks.games import FIGURE_1, STUDENT
+from tests.benchmarks.timing import SCRATCH, baseline, peak_megabytes, prepared, rate, row, run_seconds, seconds, table
+from tests.launch.remote import Relay, Table, succeed
+from tests.support import COMMAND, experiment, write
+
+LATENT_SIX = (
+    "multiple-k-intervals-a",
+    "multiple-k-intervals-b",
+    "multiple-k-mdsee",
+    "shared-thompson",
+    "captain",
+    "split-commit",
+)
+HEAVY_SIX = ("mrucb-a", "mrucb-intervals", "mht-dsee", "betting-ucb", "pooled-betting", "relay")
+TWELVE = dict.fromkeys(LATENT_SIX, FIGURE_1) | dict.fromkeys(HEAVY_SIX, STUDENT)
+NORMAL = STUDENT | {"rewards": FIGURE_1["rewards"]}
+WIDE = FIGURE_1 | {"rewards": FIGURE_1["rewards"] | {"sigma": 1}}
+PLAIN = Path(__file__).with_name("plain_agents.py")
+BASELINES = {
+    "the limit": ("limit", 10, 10**6),
+    "the numpy loop": ("numpy_loop", 10, 50_000),
+    "the numpy loop, 1,000 trials": ("numpy_loop", 1000, 10_000),
+    "the wire floor": ("wire_floor", 10, 10_000),
+    "the wire floor, 1 trial": ("wire_floor", 1, 10_000),
+    "a PettingZoo loop": ("pettingzoo_loop", 10, 10_000),
+    "AsyncVectorEnv": ("async_vector_env", 10, 5_000),
+}
+
+
+def ratio(value, name):
+    return f"{value / baseline(*BASELINES[name]):.2f}×"
+
+
+def baselines():
+    table("Baselines", "baseline", "trial-rounds a second")
+    for name, arguments in BASELINES.items():
+        row(name, rate(baseline(*arguments)))
+
+
+def algorithms():
+    table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit", "1 trial, seconds")
+    others = {"multiple-k-ucb": FIGURE_1, "mucb": NORMAL, "mucb-intervals": NORMAL, "mdsee": NORMAL, "random": NORMAL}
+    for name, game in (TWELVE | others).items():
+        took = run_seconds(game, name, repeats=3)
+        row(
+            f"`{name}`",
+            f"{took:.2f}",
+            ratio(1e7 / took, "the numpy loop"),
+            ratio(1e7 / took, "the limit"),
+            f"{run_seconds(game, name, trials=1):.2f}",
+        )
+
+
+def thousand():
+    table("1,000 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop at 1,000 trials")
+    for name, game in TWELVE.items():
+        took = run_seconds(game, name, trials=1000)
+        row(f"`{name}`", f"{took:.0f}", ratio(1e9 / took, "the numpy loop, 1,000 trials"))
+
+
+def every_round():
+    table("A decision every round or two", "case", "trial-rounds a second", "the wire floor")
+    for label, game, team, trials, rounds in (
+        ("an idle `Agent`, 1 trial", NORMAL, f"{PLAIN}:Idle", 1, 50_000),
+        ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 50_000),
+        ("UCB as a `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:UCB", 10, 30_000),
+        ("the same, 1,000 trials", NORMAL, f"{PLAIN}:UCB", 1000, 2_000),
+        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**6),
+    ):
+        speed = trials * rounds / run_seconds(game, team, trials=trials, rounds=rounds)
+        row(label, rate(speed), ratio(speed, "the wire floor" if trials > 1 else "the wire floor, 1 trial"))
+
+
+def start_up():
+    table("Start-up", "command", "seconds", "`import numpy`")
+    importing = seconds(sys.executable, "-c", "import numpy", repeats=9)
+    for label, took in (
+        ("`unspoken --help`", seconds(*COMMAND, "--help", repeats=9)),
+        ("a run of 100 rounds", run_seconds(FIGURE_1, "multiple-k-intervals-b", rounds=100, repeats=9)),
+    ):
+        row(label, f"{took:.2f}", f"{took / importing:.1f}×")
+
+
+def sandbox():
+    table("The sandbox at 10 trials × 10⁶ rounds", "algorithm", "seconds with", "without", "cost")
+    for name in ("multiple-k-intervals-b", "mrucb-a"):
+        pairs = [[run_seconds(TWELVE[name], name, *options) for options in ((), ("--no-sandbox",))] for _ in range(7)]
+        confined, free = np.median(pairs, axis=0)
+        row(f"`{name}`", f"{confined:.2f}", f"{free:.2f}", f"{confined / free - 1:+.1%}")
+
+
+def scaling():
+    table("Scaling from 10 trials × 10⁶ rounds", "algorithm", "what grows", "sizes", "seconds")
+    sizes = {
+        "rounds": {f"10^{power}": {"rounds": 10**power} for power in (3, 5, 6, 7)},
+        "players": {players: {"arms": [2] * players} for players in (2, 4, 8)},
+        "joint arms": {each**3: {"arms": [each] * 3} for each in (4, 8, 16)},
+        "states": {states: {"latent": {"states": states, "clusters": 4}} for states in (50, 500, 5000)},
+    }
+    for name in ("multiple-k-intervals-b", "multiple-k-mdsee", "mrucb-a", "mrucb-intervals"):
+        for what, cases in sizes.items():
+            if what != "states" or name in LATENT_SIX:
+                times = [run_seconds(TWELVE[name], name, **changes) for changes in cases.values()]
+                row(f"`{name}`", what, ", ".join(map(str, cases)), ", ".join(f"{took:.1f}" for took in times))
+
+
+def memory():
+    table(
+        "Peak memory in MB, a player / the environment", "algorithm", "10⁶ rounds", "10⁷ rounds", "1,000 trials × 10⁵"
+    )
+    for name in (*LATENT_SIX[:3], *HEAVY_SIX[:3]):
+        peaks = [
+            peak_megabytes(TWELVE[name], name, **changes)
+            for changes in ({}, {"rounds": 10**7}, {"trials": 1000, "rounds": 10**5})
+        ]
+        row(f"`{name}`", *(f"{peak['player']:.0f} / {peak['environment']:.0f}" for peak in peaks))
+
+
+def worlds():
+    table("Noise, data and natures at 10 trials × 10⁶ rounds", "case", "algorithm", "seconds")
+    laws = [
+        {"noise": "normal"},
+        {"noise": "pareto", "shape": 2},
+        {"noise": "lognormal", "shape": 1},
+        {"noise": "spike", "probability": 0.01},
+    ]
+    rewards = {law["noise"]: {"means": "uniform", "scale": 0.25, **law} for law in laws} | {
+        "bernoulli": {"means": "uniform", "noise": "bernoulli"}
+    }
+    rng = np.random.default_rng(0)
+    arms = rng.integers(3, size=(200_000, 3))
+    gains = rng.random((3, 3, 3))[tuple(arms.T)] + 0.5 * rng.standard_t(3, len(arms))
+    data = write(
+        SCRATCH / "data.csv",
+        "a,b,c,gain\n" + "".join(f"{a},{b},{c},{gain:.4f}\n" for (a, b, c), gain in zip(arms, gains, strict=True)),
+    )
+    rewards["a CSV file of 200,000 rows"] = {"data": str(data), "reward": "gain", "players": ["a", "b", "c"]}
+    for label, table_ in rewards.items():
+        row(label, "`mrucb-a`", f"{run_seconds(STUDENT, 'mrucb-a', rewards=table_):.2f}")
+    for name in ("median-of-means", "truncated"):
+        params = {"estimator": name} | ({"mean_bound": 1} if name == "truncated" else {})
+        row(
+            name, "`mrucb-intervals`", f"{run_seconds(STUDENT, {'algorithm': 'mrucb-intervals', 'params': params}):.2f}"
+        )
+    natures = {name: name for name in ("cyclic", "decoy", "chaser")} | {"weights": {"weights": list(range(1, 51))}}
+    for label, nature in (natures | {"sequence": {"sequence": rng.integers(50, size=999).tolist()}}).items():
+        latent = FIGURE_1["latent"] | {"nature": nature}
+        row(label, "`multiple-k-intervals-b`", f"{run_seconds(FIGURE_1, 'multiple-k-intervals-b', latent=latent):.2f}")
+
+
+def served_seconds(settings, delay=None):
+    folder = prepared(FIGURE_1, "random")[1]
+    folder.mkdir()
+    with Table(folder) as room:
+        start, server = time.perf_counter(), room.serve(settings)
+        address = room.seat(0)["address"]
+        addresses = [room.enter_context(Relay(address, delay)).address if delay else address for _ in range(3)]
+        succeed(server, *(room.play(player, address=address) for player, address in enumerate(addresses)), seconds=600)
+        return time.perf_counter() - start
+
+
+def interfaces():
+    table("Interfaces: `multiple-k-intervals-b` on Figure 1 with `sigma` = 1", "case", "seconds", "of the run")
+    path, out = prepared(WIDE, "multiple-k-intervals-b")
+    took = seconds(*COMMAND, "run", path, "--out", out, "--no-report")
+    for label, time_ in {
+        "`unspoken run`, 10 trials × 10⁶ rounds": took,
+        "`run` in a Python script": seconds(
+            sys.executable, "-c", f"from unspoken.launch import run; run('{path}', '{out}-python', report=False)"
+        ),
+        "`serve` and three `play` on loopback": served_seconds(experiment(WIDE, "multiple-k-intervals-b")),
+        "the same for 1 trial, with 20 ms round trips": served_seconds(
+            experiment(WIDE, "multiple-k-intervals-b", trials=1), 0.01
+        ),
+        "`verify`": seconds(*COMMAND, "verify", out),
+        "`report`": seconds(*COMMAND, "report", out),
+    }.items():
+        row(label, f"{time_:.2f}", f"{time_ / took:.1f}×")
+    size = sum(file.stat().st_size for file in out.glob("record/groups/*"))
+    print(f"\nThe record takes {size / 1e7:.2f} bytes a trial-round.")
+
+
+SECTIONS = (baselines, algorithms, every_round, start_up, sandbox, scaling, memory, worlds, interfaces, thousand)
+
+if __name__ == "__main__":
+    try:
+        run_seconds(FIGURE_1, "random", rounds=100)  # compiles the rules, if that has not been done
+        for section in SECTIONS:
+            if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                section()
+    finally:
+        shutil.rmtree(SCRATCH)

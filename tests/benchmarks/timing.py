@@ -1,0 +1,86 @@
+"""Times whole processes, and prints tables in Markdown."""
+
+import functools
+import itertools
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support import COMMAND, command_line, descendants, experiment, write
+
+SCRATCH = Path(tempfile.mkdtemp(prefix="unspoken-bench-"))
+_ROLES = {"player": "agents.process", "environment": "running.worker"}
+_numbers = itertools.count()
+
+
+def seconds(*command, repeats=1, before=lambda: None):
+    """The median time of a command."""
+    times = []
+    for _ in range(repeats):
+        before()
+        start = time.perf_counter()
+        finished = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        times.append(time.perf_counter() - start)
+        assert finished.returncode == 0, finished.stdout + finished.stderr
+    return statistics.median(times)
+
+
+def prepared(game, team, **changes):
+    """An experiment's file, and a place for its results."""
+    name = SCRATCH / str(next(_numbers))
+    return write(name.with_suffix(".toml"), experiment(game, team, **changes)), name
+
+
+def run_seconds(game, team, *options, repeats=1, **changes):
+    path, out = prepared(game, team, **changes)
+    clear = functools.partial(shutil.rmtree, out, ignore_errors=True)
+    try:
+        return seconds(*COMMAND, "run", path, "--out", out, "--no-report", *options, repeats=repeats, before=clear)
+    finally:
+        clear()
+
+
+def peak_megabytes(game, team, **changes):
+    """The largest resident memory of any player, and of any environment, sampled as they run."""
+    path, out = prepared(game, team, **changes)
+    peaks = dict.fromkeys(_ROLES, 0)
+    with subprocess.Popen(
+        [*COMMAND, "run", path, "--out", out, "--no-report"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as launcher:
+        while launcher.poll() is None:
+            for pid, (role, module) in itertools.product(descendants(launcher.pid), _ROLES.items()):
+                try:
+                    if module in command_line(pid):
+                        peak = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
+                        peaks[role] = max(peaks[role], int(peak) / 1024)
+                except (OSError, IndexError):
+                    pass
+            time.sleep(0.02)
+    assert launcher.returncode == 0
+    shutil.rmtree(out)
+    return peaks
+
+
+@functools.cache
+def baseline(name, trials, rounds):
+    """Trial-rounds a second: the median of three."""
+    command = [sys.executable, "-m", "tests.benchmarks.baselines", name, str(trials), str(rounds)]
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(3))
+
+
+def table(title, *header):
+    print(f"\n## {title}\n")
+    row(*header)
+    row(*["---"] * len(header))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def rate(value):
+    return f"{float(f'{value:.3g}'):,.0f}"
