@@ -58,7 +58,8 @@ class MultipleKMDSEE(ExploreThenCommit):
         # Every order lapses before and after a round that can start a phase, so both requests list every cell.
         self._restart(request, self._restarting[trials])
         self._restarting[:] = False
-        visits, until = request.visits - self._starts[cells], 2 ** (request.round + 1).bit_length() - 2
+        earliest = max(request.round, int(self._pulls.min()) * self.joint_arms.count)  # until then all rounds explore
+        visits, until = request.visits - self._starts[cells], 2 ** (earliest + 1).bit_length() - 2
         if request.round == until:
             visited = cells % self.briefing.states == request.states[trials]
             self._restarting[trials[visited & (visits >= exploration)]] = True

@@ -10,6 +10,7 @@ from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
 
 MAX_KEYS = 2**20
+_BATCH = 64  # keys solved at once, so that their bins stay in the CPU cache
 _REACH = 8  # in units of sigma: how far from the estimate an outlook lets the next sample fall
 _SLACK = 0.01  # of an interval's length: more than the error of any solver
 _STEEP = 1e200
@@ -50,6 +51,21 @@ class Checkpointed(Estimator):
     def _solve(self, keys: Ints, count: Ints, level: Floats | float, extra: Floats | None = None) -> Interval:
         """Finite intervals. `extra` (2, keys) is one more sample for each end, which `count` includes."""
 
+    def _solve_in_batches(
+        self, keys: Ints, count: Ints, level: Floats | float, extra: Floats | None = None
+    ) -> Interval:
+        if len(keys) <= _BATCH:
+            return self._solve(keys, count, level, extra)
+        levels, parts = (
+            np.broadcast_to(level, keys.shape),
+            [slice(start, start + _BATCH) for start in range(0, len(keys), _BATCH)],
+        )
+        solved = [
+            self._solve(keys[part], count[part], levels[part], None if extra is None else extra[:, part])
+            for part in parts
+        ]
+        return Interval(*np.concatenate(solved, axis=1))
+
     def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
         self._absorb(keys, rewards, *self._tally(keys))
 
@@ -67,7 +83,7 @@ class Checkpointed(Estimator):
         self._absorb(keys, rewards, present, samples)
         if len(due := present[excess == 0]):
             count = self.count[due]
-            self._lower[due], self._upper[due] = self._solve(due, count, self.level)
+            self._lower[due], self._upper[due] = self._solve_in_batches(due, count, self.level)
             self._due[due] = next_checkpoint(count)
 
     def _tally(self, keys: Ints) -> tuple[Ints, Ints]:
@@ -91,7 +107,7 @@ class Checkpointed(Estimator):
         finite = np.isfinite(self.radius(np.maximum(count, 1), levels)) & (count > 0)
         lower, upper = np.full(keys.shape, -np.inf), np.full(keys.shape, np.inf)
         if finite.any():
-            lower[finite], upper[finite] = self._solve(keys[finite], count[finite], levels[finite])
+            lower[finite], upper[finite] = self._solve_in_batches(keys[finite], count[finite], levels[finite])
         return Interval(lower, upper)
 
     def standing(self, keys: Ints) -> Interval:
@@ -113,7 +129,7 @@ class Checkpointed(Estimator):
         centre, known = self.anchor[keys[near]], np.isfinite(upper[near])
         centre[known] = (lower[near[known]] + upper[near[known]]) / 2
         low, high = centre - _REACH * self.sigma, centre + _REACH * self.sigma
-        worst = self._solve(keys[near], due[near], self.level, np.array([high, low]))
+        worst = self._solve_in_batches(keys[near], due[near], self.level, np.array([high, low]))
         slack = _SLACK * abs(worst.upper - worst.lower)
         lower[near], upper[near] = worst.lower + slack, worst.upper - slack
         samples[near] += next_checkpoint(due[near]) - due[near]
