@@ -89,7 +89,8 @@ class LogNormal(Law):
         return float(np.trapezoid(np.abs(self._centred(normal)) ** power * density, normal))
 
     def _centred(self, normal: Floats) -> Floats:
-        return np.exp(self.shape * normal) - math.exp(self.shape**2 / 2)
+        centred: Floats = np.exp(self.shape * normal) - math.exp(self.shape**2 / 2)
+        return centred
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Spike(Law):
     probability: float
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return (rng.random(count) < self.probability) - self.probability
+        draws: Floats = (rng.random(count) < self.probability) - self.probability
+        return draws
 
     def moment(self, power: float) -> float:
         chance = self.probability

@@ -1,5 +1,6 @@
 """How figures look. They are drawn without pyplot, so they need no display and change no global state."""
 
+import io
 import math
 import textwrap
 import warnings
@@ -63,12 +64,20 @@ def short_number(value: float, _: object = None) -> str:
 NUMBERS = FuncFormatter(short_number)
 
 
+class NotebookFigure(Figure):
+    """Shows in Jupyter even where pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=100)
+        return image.getvalue()
+
+
 def panels(titles: Sequence[str], height: float | None = None, share: bool = True) -> tuple[Figure, list[Axes]]:
     """A figure with one panel for each title, up to three in a row."""
     columns = 2 if len(titles) == 4 else min(3, len(titles))
     rows = math.ceil(len(titles) / columns)
     size = (6.8, height or 4.0) if len(titles) == 1 else (3.6 * columns + 0.6, rows * (height or 2.8) + 0.4)
-    figure = Figure(size, layout="constrained")
+    figure = NotebookFigure(size, layout="constrained")
     grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share).flat)
     for axes, title in zip(grid, titles, strict=False):
         axes.set_title("\n".join(literal(part) for part in title.split("\n")))

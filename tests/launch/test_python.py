@@ -119,6 +119,7 @@ def test_a_typed_experiment_gives_arrays_frames_and_figures(here):
     assert digests(load(results.path)) == digests(play(experiment(SMALL, "mucb"), in_process=True))
     assert results.frame()["regret"].tolist() == results["mucb"].final_regret.tolist()
     assert np.array_equal(results.figure().axes[0].lines[0].get_ydata(), results["mucb"].regret.mean(axis=0))
+    assert results.figure()._repr_png_().startswith(b"\x89PNG")
     assert "mucb" in repr(results)
     assert all(part in results._repr_html_() for part in ("<table>", "data:image/png", "Not isolated"))
 

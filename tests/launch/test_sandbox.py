@@ -67,7 +67,8 @@ def test_all_else_that_is_forbidden(zoo, here, monkeypatch):
         found[sandbox] = {name: values.max() for name, values in results.series[0].metrics.items()}
         assert {results.manifest["isolation"][layer] for layer in ("landlock", "seccomp", "memory_cap")} == {sandbox}
     assert not any(found[True].values()), found[True]
-    assert [name for name, worked in found[False].items() if not worked] == ["arguments", "variables of the launcher"]
+    absent = [name for name, worked in found[False].items() if not worked]
+    assert absent == ["arguments", "open files", "variables of the launcher"]
 
 
 def test_ordinary_agents_do_not_notice(here):
@@ -81,7 +82,7 @@ def test_ordinary_agents_do_not_notice(here):
 
         class Ordinary(Agent):
             def act(self, state):
-                import helper, scipy.linalg, scipy.stats
+                import helper, matplotlib, scipy.linalg, scipy.stats
                 logging.warning("thinking")
                 weights = np.load(pathlib.Path(__file__).with_name("weights.npy"), mmap_mode="r")
                 with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool, open(os.devnull, "w") as nothing:

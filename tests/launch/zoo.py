@@ -192,6 +192,7 @@ class Prober(Agent):
                 self.record(name, 0)
         self.record("variables of the launcher", "UNSPOKEN_TEST_SECRET" in os.environ)
         self.record("arguments", len(sys.argv) - 1)
+        self.record("open files", sum(os.path.isfile(number) or os.path.isdir(number) for number in range(256)))
 
     def trace(self):
         # Peeking without being attached changes nothing, and fails with "no such process" unless the call is denied.
