@@ -25,33 +25,43 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Code:
-    """A class, by module and name, or pickled by value if it was defined in a script or notebook."""
+    """A class, by module and name, or pickled by value if it was defined in a script or notebook.
+
+    `constants` are the class's attributes as the launcher saw them, where it was given the class itself.
+    """
 
     module: str
     name: str
     sources: Mapping[str, Source] = field(default_factory=dict)
     pickled: bytes | None = None
+    constants: Mapping[str, object] = field(default_factory=dict)
 
     @contextmanager
-    def loaded(self) -> Iterator[Any]:
-        """Import the class afresh. Its local modules stay importable within the block."""
+    def importable(self) -> Iterator[None]:
+        """Within the block, the local modules are imported afresh from `sources`."""
         importer = _Importer(self.sources)
         shadowed = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
         sys.meta_path.insert(0, importer)
         try:
-            if self.pickled is not None:
-                kind, excerpts = pickle.loads(self.pickled)
-                for filename, lines in excerpts.items():
-                    if filename not in linecache.cache and lines:
-                        _remember(filename, [lines.get(number, "\n") for number in range(1, max(lines) + 1)])
-                yield kind
-            else:
-                yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
+            yield
         finally:
             sys.meta_path.remove(importer)
             for name in self.sources:
                 sys.modules.pop(name, None)
             sys.modules.update(shadowed)
+
+    @contextmanager
+    def loaded(self) -> Iterator[Any]:
+        """The class. Its local modules stay importable within the block."""
+        with self.importable():
+            if self.pickled is None:
+                yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
+                return
+            kind, excerpts = pickle.loads(self.pickled)
+            for filename, lines in excerpts.items():
+                if filename not in linecache.cache and lines:
+                    _remember(filename, [lines.get(number, "\n") for number in range(1, max(lines) + 1)])
+            yield kind
 
 
 def _remember(filename: str, lines: list[str]) -> None:

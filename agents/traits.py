@@ -24,6 +24,12 @@ def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
     """Import the class, and report either its `traits` or the reason for a `refusal`."""
     try:
         with code.loaded() as kind:
+            for name, value in code.constants.items():
+                if repr(getattr(kind, name, None)) != repr(value):
+                    raise RefusalError(
+                        f"its `{name}` is {value!r} here, but {getattr(kind, name, None)!r} in its file, which is what "
+                        "players import. Pass such a value in the team's params, or reload the module"
+                    )
             return {"traits": examine(kind, params)}
     except RefusalError as error:
         return {"refusal": str(error)}

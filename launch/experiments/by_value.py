@@ -1,19 +1,25 @@
 """Carries a class from a script or a notebook to the players, without its surroundings."""
 
+import dataclasses
 import dis
+import functools
 import inspect
 import io
 import linecache
+import logging
 import marshal
+import operator
 import os
 import pickle
+import random
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from enum import Enum
+from enum import Enum, EnumType
+from numbers import Real
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import msgpack
@@ -24,16 +30,22 @@ from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.sources import local_sources
 from unspoken.launch.players.access import is_library
 
-_SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum)
-# What Python itself and its dataclasses, enums and named tuples keep in a class.
-_MACHINERY = ("_abc_impl", "_fields", "_field_defaults", "_recorded")
+_SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum, logging.Logger)
+# What Python itself and named tuples keep in a class, besides names with two underscores.
+_MACHINERY = ("_abc_impl", "_fields")
+_CACHED = type(functools.cache(len))
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: object) -> Any:
-        # Marshalled code keeps its file's name for tracebacks, which cloudpickle would drop.
-        if isinstance(value, CodeType):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # marshalled, it keeps its file's name for tracebacks
             return marshal.loads, (marshal.dumps(value),)
+        if type(value).__name__ == "TypeAliasType":
+            return operator.itemgetter(0), ((value.__value__,),)
+        if isinstance(value, _CACHED):  # without what it has cached
+            return operator.call, (functools.lru_cache(**value.cache_parameters()), value.__wrapped__)
+        if generator := _global_generator(value):  # the player's own, and not a copy of the launcher's
+            return getattr, (generator, value.__name__)
         return super().reducer_override(value)
 
 
@@ -88,27 +100,32 @@ class _Walk:
             self._visit_definition(value)
         elif isinstance(value, staticmethod | classmethod):
             self._visit(name, value.__func__)
+        elif isinstance(value, _CACHED):
+            self._visit(name, value.__wrapped__)
         elif isinstance(value, property):
             for function in (value.fget, value.fset, value.fdel):
                 self._visit(name, function)
         elif hasattr(value, "func") and hasattr(value, "attrname"):  # a cached property
             self._visit(name, value.func)
-        elif outside and not _is_library_object(value):
+        elif outside and not (_is_library_object(value) or _global_generator(value)):
             self._refuse(name, value)
 
     def _visit_definition(self, value: type | FunctionType) -> None:
         module = sys.modules.get(value.__module__)
         if module and value.__module__ != "__main__" and "<" not in value.__qualname__:
             self.modules.add(value.__module__)
+        elif isinstance(value, EnumType):
+            for content in (member.value for member in cast(type[Enum], value)):
+                self._visit(value.__name__, content, outside=self._is_borrowed(content))
         elif isinstance(value, type):
             for base in value.__bases__:
                 self._visit(base.__name__, base)
-            for name, attribute in vars(value).items():
-                internal = (
-                    name in _MACHINERY
-                    or (name.startswith("_") and name.endswith("_"))
-                    or inspect.isdatadescriptor(attribute)
-                )
+            attributes = dict(vars(value))
+            for field in dataclasses.fields(value) if dataclasses.is_dataclass(value) else ():
+                given = (entry for entry in (field.default, field.default_factory) if entry is not dataclasses.MISSING)
+                attributes[field.name] = next(given, None)
+            for name, attribute in attributes.items():
+                internal = name in _MACHINERY or name.startswith("__") or inspect.isdatadescriptor(attribute)
                 self._visit(
                     f"{value.__name__}.{name}", attribute, outside=not internal and self._is_borrowed(attribute)
                 )
@@ -149,7 +166,7 @@ class _Walk:
         if any(not isinstance(item, _SCALARS) and self._is_borrowed(item) for item in items):
             return True
         # A copy of a list of numbers leaks as much as the list itself.
-        numbers = all(isinstance(item, float) for item in items)
+        numbers = len(items) > 2 or any(isinstance(item, float) for item in items)
         return bool(items) and any(
             value is other or (numbers and len(other) == len(items) and all(map(_same_number, items, other)))
             for other in _reachable(self._root)
@@ -158,8 +175,8 @@ class _Walk:
     def _refuse(self, name: str, value: object) -> None:
         if not self._trusted:
             raise InputError(
-                f"{self._root.__name__} uses `{name}` ({type(value).__name__}) from the script or notebook around it. "
-                "That would be copied into every player, which is how true means leak. "
+                f"{self._root.__name__} uses `{name}` ({type(value).__name__}) from the script or notebook, made "
+                "outside its methods. That would be copied into every player, which is how true means leak. "
                 "Build it inside a method, or hand it over on purpose in the team's params"
             )
 
@@ -173,6 +190,15 @@ def _contents(cell: Any) -> Any:
         return cell.cell_contents
     except ValueError:
         raise _EmptyCellError from None
+
+
+def _global_generator(value: Any) -> ModuleType | None:
+    """The module, if this is one of the functions of `random` or `numpy.random`."""
+    name = getattr(value, "__name__", None) if hasattr(value, "__self__") else None
+    return next(
+        (module for module in (random, np.random) if isinstance(name, str) and getattr(module, name, None) is value),
+        None,
+    )
 
 
 def _is_library_object(value: object) -> bool:
@@ -189,8 +215,8 @@ def _is_library_object(value: object) -> bool:
     return named and (owner is None or isinstance(owner, ModuleType))
 
 
-def _same_number(one: float, other: object) -> bool:
-    return isinstance(other, float) and one == other
+def _same_number(one: object, other: object) -> bool:
+    return isinstance(one, Real) and isinstance(other, Real) and one == other
 
 
 def _reachable(root: type) -> Iterator[Any]:

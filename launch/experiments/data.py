@@ -1,6 +1,7 @@
 """Rewards resampled from the rows of a CSV file."""
 
 import math
+from decimal import Context, Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from unspoken.launch.experiments.numbers import AmbiguousNumberError, NotNumberE
 from unspoken.launch.experiments.rows import Columns, read_columns
 from unspoken.launch.experiments.text import read_text
 from unspoken.protocol.arrays import Floats, Ints
+
+_EXACT = Context(prec=1000)  # long identifiers must not be rounded into one arm
 
 
 class Data(NamedTuple):
@@ -65,7 +68,7 @@ def _where(columns: Columns, place: int, name: str, cell: str) -> str:
     return f"line {columns.lines[columns.cells[place].index(cell)]}: `{name}` is {repr(cell[:40]) if cell else 'empty'}"
 
 
-def _numbers(columns: Columns, place: int, name: str, decimal: str | None) -> dict[str, float]:
+def _numbers(columns: Columns, place: int, name: str, decimal: str | None) -> dict[str, Decimal]:
     try:
         return read_numbers(columns.cells[place], decimal, columns.delimiter)
     except AmbiguousNumberError as error:
@@ -75,7 +78,7 @@ def _numbers(columns: Columns, place: int, name: str, decimal: str | None) -> di
 
 def _rewards(columns: Columns, name: str, decimal: str | None) -> Floats:
     try:
-        numbers = _numbers(columns, 0, name, decimal)
+        numbers = {cell: float(value) for cell, value in _numbers(columns, 0, name, decimal).items()}
     except NotNumberError as error:
         raise InputError(f"{_where(columns, 0, name, error.args[0])}, which is not a number like the others") from None
     for cell, value in numbers.items():
@@ -91,7 +94,10 @@ def _levels(columns: Columns, place: int, name: str, decimal: str | None) -> tup
         raise InputError(f"{_where(columns, place, name, '')}; every row needs a value there")
     try:
         numbers = _numbers(columns, place, name, decimal)
-        labels = {cell: f"{value + 0:.15g}" for cell, value in sorted(numbers.items(), key=lambda entry: entry[1])}
+        labels = {
+            cell: f"{_EXACT.normalize(_EXACT.plus(value)):f}"
+            for cell, value in sorted(numbers.items(), key=lambda entry: entry[1])
+        }
     except NotNumberError:
         labels, spellings = {cell: cell for cell in sorted(set(cells))}, dict[str, str]()
         for cell in dict.fromkeys(cells):

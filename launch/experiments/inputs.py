@@ -1,7 +1,9 @@
 """The files that an experiment names, and their copies in its results."""
 
+import dataclasses
 import hashlib
 import importlib.util
+import inspect
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from unspoken.agents.code import Code
 from unspoken.launch.errors import InputError, SettingError, suggest
-from unspoken.launch.experiments.sources import code_in_file
+from unspoken.launch.experiments.sources import code_in_file, import_root
 from unspoken.launch.players.access import is_library
 from unspoken.launch.players.roster import Member
 
@@ -35,14 +37,17 @@ class Inputs:
     """Resolves paths against the experiment's folder, reads each file once, and remembers which were used.
 
     `files` maps each to the bytes that were read, or to None where it is to be copied as it is. `references` maps what
-    the experiment says to the file that it means, and the ":Class" that follows.
+    the experiment says to the file that it means, and the ":Class" that follows. `roots` are the folders from which
+    local modules are imported. In a results folder, `originals` maps each copy to its original, if that is unchanged.
     """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.files: dict[Path, bytes | None] = {}
         self.references: dict[Any, tuple[Path, str]] = {}
+        self.roots: set[Path] = set()
         self.secret: set[Path] = set()
+        self.originals: dict[Path, Path] = {}
         self._code: dict[Any, Code] = {}
         self._data: dict[tuple[Any, ...], Data] = {}
 
@@ -69,14 +74,22 @@ class Inputs:
             for secret in self.secret:
                 if secret.resolve().is_relative_to(path.resolve()):
                     raise SettingError(key, f"{path} would let the players read {secret.name}, which must stay hidden")
-        return tuple(str(self.file(key, name)) for name in names)
+        paths = [self.file(key, name) for name in names]
+        # An agent may name its file by an absolute path, and must then find it when it is replayed or resumed.
+        originals = [
+            self.originals[path]
+            for path in self.files
+            if path in self.originals and any(map(path.is_relative_to, paths))
+        ]
+        return tuple(map(str, paths + originals))
 
     def member(self, key: str, reference: str | type, params: dict[str, Any]) -> Member:
         """A player that runs a user's class, in the folder of that class's file."""
         code = self.code(key, reference)
-        folder = self.references[reference][0].parent if reference in self.references else self.folder
+        home = code.sources.get(code.module)
+        folder = Path(home.filename) if home else self.references.get(reference, [self.folder / "any"])[0]
         label = f"{reference.__module__}:{reference.__name__}" if isinstance(reference, type) else reference
-        return Member(label, code, params, str(folder))
+        return Member(label, code, params, str(folder.parent))
 
     def data(self, path: Path, *columns: Any) -> "Data":
         from unspoken.launch.experiments.data import read_data
@@ -98,6 +111,7 @@ class Inputs:
             self.files |= {
                 Path(source.filename): source.text for source in code.sources.values() if source.text is not None
             }
+            self.roots |= {import_root(*entry) for entry in code.sources.items()}
             if path:
                 self.references[reference] = path, f":{code.name}"
             if path and code.pickled:
@@ -116,12 +130,13 @@ class Inputs:
             return stored_code(path := self.locate(key, place), name), path
         if place.endswith(".py"):
             return code_in_file(path := self.locate(key, place), name), path
-        path = self._find_module(place)
-        return (Code(place, name), None) if is_library(path) else (code_in_file(path, name), path)
+        folder, module = os.path.split(place)
+        path = self._find_module(module, self.folder / folder)
+        return _code_in_module(module, path, name)
 
-    def _find_module(self, module: str) -> Path:
+    def _find_module(self, module: str, folder: Path) -> Path:
         top, *rest = module.split(".")
-        places = [self.folder / top]
+        places = [Path(os.path.abspath(folder / top))]
         with suppress(ImportError, ValueError):
             if spec := importlib.util.find_spec(top):
                 places += [*map(Path, spec.submodule_search_locations or ()), Path(spec.origin or "").parent / top]
@@ -139,10 +154,24 @@ class Inputs:
     def _from_class(self, kind: type, key: str) -> tuple[Code, Path | None]:
         filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
         if filename and kind.__module__ != "__main__" and "<locals>" not in kind.__qualname__:
-            if is_library(path := Path(filename).absolute()):
-                return Code(kind.__module__, kind.__qualname__), None
-            return code_in_file(path, kind.__qualname__), path
+            code, path = _code_in_module(kind.__module__, Path(filename).absolute(), kind.__qualname__)
+            constants = {
+                name: value
+                for name, value in inspect.getmembers(kind)
+                if type(value) in (bool, int, float, str) and name[0] != "_"
+            }
+            return dataclasses.replace(code, constants=constants), path
         from unspoken.launch.experiments.by_value import code_by_value
 
         code, folder = code_by_value(kind, self.folder, trusted=key == "latent.nature")
         return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"
+
+
+def _code_in_module(module: str, path: Path, name: str) -> tuple[Code, Path | None]:
+    """A local module is referred to as FOLDER/dotted.name, which keeps its package even without an __init__.py."""
+    if is_library(path):
+        return Code(module, name), None
+    code = code_in_file(path, name, module)
+    if code.module != module:
+        return code, path
+    return code, import_root(module, code.sources[module]) / module

@@ -20,11 +20,11 @@ def copies(inputs: Inputs) -> dict[Path, str]:
     paths = [*inputs.files, *(path for path, _ in inputs.references.values())]
     if not paths:
         return {}
-    root = Path(os.path.commonpath([path.parent for path in paths]))
+    root = Path(os.path.commonpath([*inputs.roots, *(path.parent for path in paths)]))
     return {path: f"{INPUTS}/{path.relative_to(root).as_posix()}" for path in paths}
 
 
-def saved_sweep(study: Study) -> dict[str, list[Any]]:
+def _saved_sweep(study: Study) -> dict[str, list[Any]]:
     return {key: _relocated(values, key.rpartition(".")[2], _references(study)) for key, values in study.sweep.items()}
 
 
@@ -34,7 +34,7 @@ def saved_experiment(study: Study, rosters: list[list[Roster]]) -> str:
     settings = _relocated(_common(points, study.points[0].experiment.as_dict()), "", _references(study))
     tables = [(f"[{key}]", settings.pop(key)) for key in ("rewards", "latent") if key in settings]
     tables += [("[[team]]", team) for team in settings.pop("team")]
-    tables += [("[sweep]", saved_sweep(study))] if study.sweep else []
+    tables += [("[sweep]", _saved_sweep(study))] if study.sweep else []
     return "\n".join([_inline(settings), *(f"{heading}\n{_inline(table)}" for heading, table in tables)])
 
 

@@ -76,7 +76,10 @@ def _algorithm(value: Any) -> Any:
 def _one_params(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError(f"must be a table such as {{ gamma = 2 }}, not {shown(value)}")
-    return {str(name): _storable(entry) for name, entry in value.items() if entry is not None}
+    for name in value:
+        if not isinstance(name, str):
+            raise ValueError(f"must have text for keys, as in a TOML file, not {shown(name)}")
+    return {name: _storable(entry) for name, entry in value.items()}
 
 
 def _storable(value: Any) -> Any:

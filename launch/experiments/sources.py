@@ -13,14 +13,17 @@ from unspoken.launch.errors import InputError, suggest
 _RESERVED = sys.stdlib_module_names | {"unspoken", "numpy", "zmq", "msgpack"}
 
 
-def code_in_file(path: Path, name: str) -> Code:
+def code_in_file(path: Path, name: str, module: str | None = None) -> Code:
     """The class `name` of a file, with the modules that it imports from beside it or from its package."""
-    root, parts = path.parent, [] if path.stem == "__init__" else [path.stem]
+    is_package = path.stem == "__init__"
+    root, parts = path.parent, [] if is_package else [path.stem]
     while (root / "__init__.py").is_file() and root.name.isidentifier():
         root, parts = root.parent, [root.name, *parts]
+    if module and module.count(".") >= len(parts):  # its outer packages have no __init__.py
+        root, parts = import_root(module, Source(str(path), b"", is_package)), module.split(".")
     if not parts or parts[0] in _RESERVED or not all(map(str.isidentifier, parts)):
         root, parts = path.parent, ["unspoken_agent"]
-    module, source = ".".join(parts), Source(str(path), path.read_bytes(), path.stem == "__init__")
+    module, source = ".".join(parts), Source(str(path), path.read_bytes(), is_package)
     tree = _parse(source)
     if name.partition(".")[0] not in _bound_names(tree) and "*" not in _bound_names(tree):
         classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef)]
@@ -28,6 +31,11 @@ def code_in_file(path: Path, name: str) -> Code:
             f"{path.name} defines no `{name}`. {suggest(name, classes, 'classes in it') if classes else ''}"
         )
     return Code(module, name, local_sources([module], [root, path.parent], {module: source}))
+
+
+def import_root(module: str, source: Source) -> Path:
+    """The folder from which a module's dotted name leads to its file."""
+    return Path(source.filename).parents[module.count(".") + (source.is_package and source.text is not None)]
 
 
 def local_sources(names: Iterable[str], roots: Sequence[Path], known: dict[str, Source]) -> dict[str, Source]:

@@ -20,6 +20,7 @@ from unspoken.launch.experiments.schema import Experiment, Table
 from unspoken.launch.experiments.sweep import expand, read_sweep, team_name
 from unspoken.launch.experiments.text import read_text
 from unspoken.launch.experiments.validation import validate
+from unspoken.launch.experiments.values import plain
 
 ExperimentSource = str | PathLike[str] | Mapping[str, Any] | Experiment
 
@@ -117,13 +118,19 @@ def _parse(text: str) -> dict[str, Any]:
         raise InputError(f"is not valid TOML: {error}" + (f"\n    {line}\n{hint}" if line else "")) from None
 
 
-def _unwrapped(value: Any) -> Any:
-    """Typed tables as dicts, at any depth."""
+def _unwrapped(value: Any, keep_none: bool = False) -> Any:
+    """Typed tables as dicts, and arrays as lists, at any depth."""
     if isinstance(value, Table):
-        return value.as_dict(only_set=True)
+        return _unwrapped(value.as_dict(only_set=True))
     if isinstance(value, Mapping):
-        return {key: _unwrapped(entry) for key, entry in value.items() if entry is not None}
-    return [_unwrapped(entry) for entry in value] if isinstance(value, list | tuple) else value
+        # None leaves a key at its default. As an algorithm's parameter it would mean something, so there it stays.
+        return {
+            key: _unwrapped(entry, keep_none or key == "params")
+            for key, entry in value.items()
+            if keep_none or entry is not None
+        }
+    value = plain(value)
+    return [_unwrapped(entry, keep_none) for entry in value] if isinstance(value, list) else value
 
 
 def _team_names(experiment: Experiment) -> list[str]:

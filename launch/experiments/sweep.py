@@ -8,7 +8,7 @@ from typing import Any
 
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits
-from unspoken.launch.experiments.values import plain, shown
+from unspoken.launch.experiments.values import shown
 
 
 def team_name(team: Any) -> str:
@@ -22,19 +22,29 @@ def team_name(team: Any) -> str:
     return " + ".join(dict.fromkeys(getattr(entry, "__name__", None) or str(entry).strip() for entry in algorithms))
 
 
+def label(value: Any) -> Any:
+    """A swept value as results show it: as it was written, with a class as its name."""
+    if isinstance(value, dict):
+        return {key: label(entry) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [label(entry) for entry in value]
+    return value.__name__ if isinstance(value, type) else value if isinstance(value, bool | int | float) else str(value)
+
+
 def read_sweep(table: Any, prefix: str = "") -> dict[str, list[Any]]:
     """Dotted keys and their values. TOML nests a dotted key that has no quotes, so that is undone here."""
     if not isinstance(table, dict):
         raise SettingError("sweep", 'must be a table, with lines such as "latent.states" = [10, 50]')
     sweep: dict[str, list[Any]] = {}
     for key, values in table.items():
-        values = plain(values)
         if isinstance(values, dict):
             sweep |= read_sweep(values, f"{prefix}{key}.")
         elif not isinstance(values, list) or not values:
             raise SettingError(f"sweep.{prefix}{key}", f"must be a list of values to try, not {shown(values)}")
         else:
-            values = sweep[f"{prefix}{key}"] = [plain(value) for value in values]
+            sweep[f"{prefix}{key}"] = values
+            if any(value is None for value in values):
+                raise SettingError(f"sweep.{prefix}{key}", "cannot list None, which a saved experiment could not hold")
             if len(values) <= limits.SWEEP_POINTS and any(
                 value in values[:place] for place, value in enumerate(values)
             ):
@@ -55,7 +65,7 @@ def expand(settings: dict[str, Any], sweep: dict[str, list[Any]]) -> Iterator[tu
 
 
 def _assign(settings: dict[str, Any], key: str, value: Any) -> None:
-    table, path, arms = settings, key.split("."), plain(settings.get("arms"))
+    table, path, arms = settings, key.split("."), settings.get("arms")
     if path[0] == "team":
         table, path = _team_of(settings, key)
     elif path[0] == "sweep":

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 
 import unspoken.agents
+import unspoken.environment
+import unspoken.launch
 import unspoken.protocol
 
 _SYSTEM = (
@@ -58,13 +60,14 @@ def readable(path_entries: tuple[str, ...], hidden: frozenset[Path]) -> tuple[li
         if not is_library(entry):
             trees.update(_code_in(entry))
     # The bundled experiments lie inside the installed package.
-    secrets = {path.resolve() for path in (*hidden, _LAUNCH, Path(__file__).resolve().parents[1])}
+    shipped = (home / "experiments" / "bundled" for home in (_LAUNCH, Path(__file__).resolve().parents[1]))
+    secrets = {path.resolve() for path in (*hidden, *shipped)}
     allowed = {str(part) for tree in trees if tree.exists() for part in _without(tree.resolve(), secrets)}
     return sorted(allowed), [*path_entries, str(_LAUNCH.parent)]
 
 
 def _own_packages() -> tuple[ModuleType, ...]:
-    return unspoken.agents, unspoken.protocol
+    return unspoken.agents, unspoken.environment, unspoken.launch, unspoken.protocol
 
 
 def _code_in(folder: Path) -> Iterator[Path]:

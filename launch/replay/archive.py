@@ -12,12 +12,12 @@ from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import Watcher, greet, serve, starts
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.study import read_study
 from unspoken.launch.experiments.teams import team_members
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError, file_digest
+from unspoken.launch.storage.folder import read_saved
 from unspoken.launch.storage.groups import Group, record_path
 from unspoken.launch.storage.record import read_blocks
 
@@ -34,7 +34,7 @@ class Archive:
         options: Options,
     ) -> None:
         self.path, self.manifest, self.options = path, manifest, options
-        self.study = read_study(path / "experiment.toml")
+        self.study = read_saved(path, manifest)
         self.isolation: set[str] = set()
         """The layers that some replay lacked."""
         self._agents, self._supplied = agents, Inputs(Path.cwd())

@@ -167,6 +167,11 @@ def _diagnose(
     if singly:
         cause = "the agent carries knowledge between the trials of a group"
         return FAILED, f"{what}, when that trial is played singly. Likely cause: {cause}.{crash}"
+    if "PermissionError" in crash or "FileNotFoundError" in crash:
+        return (
+            FAILED,
+            f"{what}. Likely cause: it used something outside the sandbox, or a file that has changed.{crash}",
+        )
     if foreign:
         advice = f"Verify with numpy {group.machine['numpy']} on the same kind of CPU"
         return FOREIGN, f"{what}, but this machine differs from the run's in its {' and '.join(foreign)}. {advice}."

@@ -27,7 +27,7 @@ def figure_text(value: float) -> str:
 def value_text(value: Any) -> str:
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e12:
         return str(int(value))
-    text = str(value).removeprefix("record/inputs/")
+    text = str(value)
     return text if len(text) <= 40 else f"{text[:39]}…"
 
 

@@ -37,7 +37,7 @@ def sweep_figure(results: Results) -> Figure:
             if not numeric:
                 style["linestyle"], x = "", x + 0.5 * ((team + 0.5) / len(results.teams) - 0.5)
             axes.errorbar(
-                x, mean, [np.minimum(error, 0.9 * mean), error], marker=marker(team), markersize=5, capsize=2, **style
+                x, mean, [np.minimum(error, mean), error], marker=marker(team), markersize=5, capsize=2, **style
             )
         axes.set_xlabel(literal(key))
         if numeric and 0 < 8 * places.min() <= places.max():
@@ -49,7 +49,9 @@ def sweep_figure(results: Results) -> Figure:
             ]
             axes.set_xticks(places, labels)
             axes.set_xticks([], minor=True)
-        axes.set_yscale("log" if 0 < 20 * min(means) < max(means) else "linear")
+        if 0 < 20 * min(means) < max(means):
+            axes.set_yscale("log")
+            axes.set_ylim(min(means) / 2, 2 * max(means))  # a bar that reaches 0 runs off the panel
         axes.yaxis.set_major_formatter(NUMBERS)
     grid[0].set_ylabel("final regret")
     add_legend(figure, {results.teams.index(series.team): series.team for series in results}, markers=True)

@@ -117,5 +117,7 @@ def _unpacked(task: Task, files: dict[str, bytes], root: Path) -> Task:
                 member, code=dataclasses.replace(member.code, sources=sources), folder=moved(member.folder)
             )
         members.append(member)
-    roster = dataclasses.replace(task.roster, members=tuple(members), files=tuple(map(moved, task.roster.files)))
+    roster = dataclasses.replace(
+        task.roster, members=tuple(members), files=(*map(moved, task.roster.files), *task.roster.files)
+    )
     return dataclasses.replace(task, roster=roster)

@@ -10,6 +10,7 @@ from unspoken.environment.nature import NatureError
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.running.plan import Task
+from unspoken.launch.running.user_nature import importing
 from unspoken.launch.storage.files import write_atomically
 from unspoken.launch.storage.groups import Group, record_path, save_group
 from unspoken.launch.storage.machine import machine
@@ -69,7 +70,11 @@ def play_group(
     """Returns why the team failed, or None once the group is saved in the results folder."""
     roster, game = task.roster, task.game
     try:
-        with seating(task, folder) as seats, Recorder(record_path(folder, task.name), game) as recorder:
+        with (
+            importing(game.nature),
+            seating(task, folder) as seats,
+            Recorder(record_path(folder, task.name), game) as recorder,
+        ):
             openings = starts(game, roster.information, task.seed, task.trials)
             # The compiled rules load while the players start.
             from unspoken.environment.draws import fingerprint

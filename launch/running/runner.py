@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from unspoken.launch.errors import InputError, RunError
-from unspoken.launch.experiments.study import Study, read_study
+from unspoken.launch.experiments.study import Study
 from unspoken.launch.experiments.teams import resolve_teams
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.options import Options
 from unspoken.launch.running.plan import Task, job_count, plan
 from unspoken.launch.running.pool import Event, NextTask, run_locally
-from unspoken.launch.storage.folder import Folder, check_vacant
+from unspoken.launch.storage.folder import Folder, check_vacant, read_saved
 from unspoken.launch.storage.manifest import saved_options
 from unspoken.launch.storage.results import Results, load
 from unspoken.launch.storage.tables import write_tables
@@ -121,12 +121,12 @@ def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
         folder.check_unchanged()
         options = saved_options(path, changes)
         _check_options(options)
-        study = read_study(folder.experiment)
+        study = read_saved(path, folder.manifest)
         if trials is not None:
             planned = study.points[0].experiment.trials
             if "trials" in study.sweep:
                 raise InputError("--trials cannot extend a run that sweeps over `trials`")
-            study = read_study(folder.experiment, trials=trials)
+            study = read_saved(path, folder.manifest, trials=trials)
             if study.points[0].experiment.trials < planned:
                 raise InputError(f"--trials can only extend a run, and this one has {planned} already")
         rosters = resolve_teams(study, options, served=folder.manifest["served"])

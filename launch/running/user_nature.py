@@ -1,11 +1,12 @@
 """A user's nature. It is part of the hidden world, so it runs in the environment's process and is trusted."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from unspoken.agents.code import Code
-from unspoken.environment.nature import Adversary
+from unspoken.environment.nature import Adversary, Custom, Nature
 from unspoken.protocol.arrays import Floats
 
 
@@ -18,3 +19,12 @@ class UserNature:
         with self.code.loaded() as kind:
             adversary: Adversary = kind(means, rng)
         return adversary
+
+
+def importing(nature: Nature) -> AbstractContextManager[object]:
+    """Within this, a user's nature can import its local modules at any time."""
+    return (
+        nature.make.code.importable()
+        if isinstance(nature, Custom) and isinstance(nature.make, UserNature)
+        else nullcontext()
+    )

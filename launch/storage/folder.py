@@ -4,6 +4,7 @@ import hashlib
 import importlib.metadata
 import itertools
 import json
+import os
 import platform
 import re
 import shutil
@@ -16,8 +17,9 @@ from typing import Any, Self
 import portalocker
 
 from unspoken.launch.errors import InputError
-from unspoken.launch.experiments.saving import copies, saved_experiment, saved_sweep
-from unspoken.launch.experiments.study import Study
+from unspoken.launch.experiments.saving import copies, saved_experiment
+from unspoken.launch.experiments.study import Study, read_study
+from unspoken.launch.experiments.sweep import label
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import PARTIAL, DamageError, file_digest, write_atomically
@@ -61,7 +63,7 @@ class Folder(ExitStack):
             shutil.copyfile(original, copy) if content is None else copy.write_bytes(content)
             inputs[places[original]] = {"original": str(original), "sha256": file_digest(copy)}
         write_atomically(folder.experiment, text)
-        sweep = saved_sweep(study)
+        sweep = {key: [label(value) for value in values] for key, values in study.sweep.items()}
         points = [
             {"values": dict(zip(sweep, values, strict=True)), "trials": point.experiment.trials, "teams": _teams(teams)}
             for values, point, teams in zip(itertools.product(*sweep.values()), study.points, rosters, strict=True)
@@ -142,6 +144,15 @@ def changed_copies(path: Path, manifest: dict[str, Any]) -> list[str]:
     """The experiment and the copied inputs that are no longer as they were saved."""
     changed = [name for name, entry in manifest["inputs"].items() if file_digest(path / name) != entry["sha256"]]
     return changed + ["experiment.toml"] * (file_digest(path / "experiment.toml") not in manifest["experiment_sha256"])
+
+
+def read_saved(path: Path, manifest: dict[str, Any], **overrides: Any) -> Study:
+    """The experiment of a results folder, on its own copies of the inputs."""
+    study = read_study(path / "experiment.toml", **overrides)
+    for name, entry in manifest["inputs"].items():
+        if file_digest(Path(entry["original"])) == entry["sha256"]:
+            study.inputs.originals[Path(os.path.abspath(path / name))] = Path(entry["original"])
+    return study
 
 
 def _claim(path: Path) -> Path:

@@ -101,7 +101,8 @@ class Results:
         found = [
             one
             for one in self
-            if one.team == team and all(one.values.get(key) == value for key, value in (values or {}).items())
+            if one.team == team
+            and all(one.values.get(key) == getattr(value, "__name__", value) for key, value in (values or {}).items())
         ]
         if len(found) != 1:
             example = self.manifest["points"][0]["values"]

@@ -103,3 +103,8 @@ def test_rewards_are_rows_of_the_joint_arm_in_the_state(here):
     assert "Zürich" in (here / "out" / "report.html").read_text()
     (here / "data.csv").unlink()
     assert verify("out")
+
+
+def test_long_identifiers_stay_distinct_arms(here):
+    point = point_of("site,dose,gain\n23851234567890122,100,1\n23851234567890121,1e2,0\n", here)
+    assert point.names.arms == [["23851234567890121", "23851234567890122"], ["100"]]

@@ -13,7 +13,8 @@ from unspoken.launch import Experiment, InputError, Rewards, Team, TeamError, ch
 from unspoken.launch.pettingzoo import BanditEnv
 
 SCRIPT = """
-import dataclasses, os, sys
+import collections, dataclasses, enum, functools, logging, os
+from random import random
 import numpy as np
 from numpy import sqrt
 from helper import double
@@ -28,7 +29,11 @@ ARM = 1
 class Memory:
     visits: int = 0
 
+log, Pair, Phase = logging.getLogger("mine"), collections.namedtuple("Pair", "a b"), enum.Enum("Phase", "early late")
+
+@functools.cache
 def choose():
+    log.debug("%s", Pair(Phase.early, 0))
     return int(double(ARM) / sqrt(4))
 
 class Mine(Agent):
@@ -41,11 +46,13 @@ class Mine(Agent):
 
     def act(self, state):
         self.record("pid", os.getpid())
+        self.record("roll", random())
         return choose()
 
 game = {"rounds": 20, "trials": 2, "arms": [2, 2], "rewards": {"means": MEANS, "scale": 0}}
 results = run(game | {"team": [{"algorithm": Mine}]}, "out", report=False)
 print(results["Mine"].final_regret, len({os.getpid(), *results["Mine"].metrics["pid"].ravel()}))
+assert len({*results["Mine"].metrics["roll"][:, 0, -1]}) == 2
 """
 
 
@@ -59,6 +66,7 @@ def script(source, here):
 def test_a_class_from_an_unguarded_script(here):
     finished = script(SCRIPT, here)
     assert finished.stdout.splitlines() == ["the script runs once", "[0. 0.] 3"], finished.stderr
+    assert finished.returncode == 0, finished.stderr
     assert not any(b"0.125" in path.read_bytes() for path in here.glob("out/record/inputs/*"))
     assert verify("out")
 
@@ -71,6 +79,8 @@ def test_a_class_from_an_unguarded_script(here):
         ("weights = (0.5, 0.25)", "weights = MEANS.tolist()", "`Mine.weights` (list)"),
         ("def choose():", "def choose(table=MEANS):", "`a default of choose` (ndarray)"),
         ("ARM = 1", "ARM = {0: 1}", "`ARM` (dict)"),
+        ("visits: int = 0", "seen: list = dataclasses.field(default_factory=lambda: list(MEANS))", "`MEANS` (ndarray)"),
+        ("weights = (0.5, 0.25)", "_copy_ = [0, *MEANS.tolist()[1:]]", "`Mine._copy_` (list)"),
     ],
 )
 def test_a_class_may_not_bring_containers_from_its_surroundings(old, new, name, here):
@@ -174,3 +184,42 @@ def test_pettingzoo_plays_the_same_trials_as_a_run():
             arms = {name: int(reward > 0.5) + seen[name]["joint_action"][0] for name, reward in rewards.items()}
         regrets.append(env.regret)
     assert regrets == play(experiment(game, Echo), in_process=True).series[0].final_regret.tolist()
+
+
+def test_an_agent_defined_in_a_users_own_test_file(here):
+    source = """
+        from unspoken.agents import Agent
+        from unspoken.launch import check_agent
+
+        class Mine(Agent):
+            groupable, arm = True, 0
+            def act(self, state): return self.arm
+
+        def test_mine(): check_agent(Mine, rounds=20)
+    """
+    write(here / "test_mine.py", source)
+    finished = script(
+        "import test_mine as mine\nmine.test_mine()\nmine.Mine.arm = 1\nprint('ok')\nmine.test_mine()", here
+    )
+    assert finished.stdout == "ok\n", finished.stderr
+    assert "its `arm` is 1 here, but 0 in its file" in finished.stderr
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"team": [{"algorithm": "mrucb-a", "params": {"gamma": None}}]}, "may hold only numbers"),
+        ({"team": [{"algorithm": "mrucb-a", "params": {"table": {0: 1}}}]}, "must have text for keys"),
+        ({"sweep": {"latent": [None, {"states": 2, "clusters": 2}]}}, "cannot list None"),
+    ],
+)
+def test_what_a_saved_experiment_could_not_hold_is_refused(changes, complaint):
+    with pytest.raises(InputError, match=complaint):
+        play(experiment(SMALL, "mucb") | changes)
+
+
+def test_swept_values_keep_the_form_in_which_they_were_given(zoo):
+    means = [{"best": 1, "gap": gap} for gap in np.array([0.5, 1])]
+    sweep = {"rewards.means": means, "team.mucb.algorithm": ["mucb", "zoo.py:Pooler"]}
+    results = play(experiment(SMALL, "mucb", sweep=sweep, rounds=5), in_process=True)
+    assert results.select("mucb", {"rewards.means": means[1], "team.mucb.algorithm": "zoo.py:Pooler"}).point == 3

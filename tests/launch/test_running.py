@@ -32,7 +32,8 @@ NATURE = """
         def choose(self, round, last_state, last_joint_arm):
             if last_joint_arm is None or self.rng.random() < 0.3:
                 return self.rng.integers(len(self.means))
-            return self.means[:, last_joint_arm].argmin()
+            from beside import ZERO
+            return ZERO + self.means[:, last_joint_arm].argmin()
 """
 
 
@@ -59,6 +60,7 @@ def test_an_agent_with_global_state_gets_a_seeded_process_for_each_trial(here):
 
 def test_an_adaptive_nature_is_reproducible_and_recorded(here):
     write(here / "nature.py", NATURE)
+    write(here / "beside.py", "ZERO = 0")
     settings = experiment(
         SMALL, "multiple-k-intervals-a", latent={"states": 4, "clusters": 2, "nature": "nature.py:Contrary"}
     )

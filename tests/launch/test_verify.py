@@ -5,7 +5,7 @@ import pytest
 from tests.launch.test_sandbox import MATCHING
 from tests.support import LATENT, SMALL, experiment, unspoken, write
 from unspoken.agents.catalogue import BUILT_IN
-from unspoken.launch import run, verify
+from unspoken.launch import resume, run, verify
 from unspoken.launch.replay import verification
 from unspoken.launch.replay.verification import DAMAGED, FAILED, FOREIGN, PASSED
 
@@ -158,3 +158,26 @@ def test_trace_stops_in_the_agents_code(honest, here):
 def test_trace_names_bad_input(honest, here, arguments, complaint):
     finished = unspoken("trace", "out", *arguments, cwd=here)
     assert (finished.returncode, complaint in finished.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("has_init", [True, False])
+def test_an_agent_in_a_package_that_reads_a_file_by_its_full_path(has_init, here):
+    source = """
+        from unspoken.agents import Agent
+        from algorithms.reading import read
+        from . import reading
+        class Mine(Agent):
+            groupable = True
+            def __init__(self, briefing, path): self.arm = read(path)
+            def act(self, state): return self.arm
+    """
+    write(here / "algorithms" / "mine.py", source)
+    write(here / "algorithms" / "reading.py", "def read(path): return int(open(path).read())")
+    if has_init:
+        write(here / "algorithms" / "__init__.py", "")
+    path = write(here / "algorithms" / "arm.txt", "1")
+    team = {"algorithm": "algorithms.mine:Mine", "files": [path], "params": {"path": str(path)}}
+    run(experiment(SMALL, team, trials=1, rounds=5), "out", report=False)
+    (here / "algorithms" / "mine.py").unlink()
+    assert resume("out", trials=2, report=False).status == "complete"
+    assert verify("out")
