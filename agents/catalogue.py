@@ -13,6 +13,9 @@ _CLASSES = {
     "mht-dsee": "mht_dsee:MHTDSEE",
     "mucb-intervals": "mrucb_intervals:MUCBIntervals",
     "mdsee": "mht_dsee:MDSEE",
+    "betting-ucb": "betting_ucb:BettingUCB",
+    "pooled-betting": "pooled_betting:PooledBetting",
+    "relay": "relay:Relay",
     "random": "random_play:RandomPlay",
 }
 
