@@ -13,9 +13,10 @@ from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import FOREVER, Orders
 
-_LEAST_BLOCK = 4
+_LEAST_BLOCK = 2
+_BLOCK_DIVISOR = 8  # a block adds an eighth to an arm's pulls
 _LOOKAHEAD = np.array([0, 1, 2, 4, 8, 16, 32])  # in blocks: where an arm's bound is forecast
-_SETTLED = 16  # times the pulls of every other arm
+_SETTLED = 16  # a leader with this many times the pulls of every other arm is kept for good
 
 
 class BettingUCB(GroupAgent):
@@ -28,7 +29,6 @@ class BettingUCB(GroupAgent):
 
     problem = "A"
     epoch_growth: ClassVar[float] = 1 / 8
-    block_growth: ClassVar[float] = 1 / 4
 
     def __init__(self, briefings: Sequence[Briefing], gamma: float = 1) -> None:
         super().__init__(briefings)
@@ -38,6 +38,7 @@ class BettingUCB(GroupAgent):
         self.bounds = BettingBounds(self.cell_count * joint_arms, briefing.epsilon, briefing.v)
         self.itineraries = Itineraries(self.cell_count, self.longest_itinerary(), self.max_steps)
         self.centres = np.zeros((self.cell_count, joint_arms))
+        """Like the next two, (cells, joint arms)."""
         self.pulls = np.zeros((self.cell_count, joint_arms), np.int64)
         """Counts the whole of the current epoch."""
         self.pending = np.zeros((self.cell_count, joint_arms), bool)
@@ -52,7 +53,7 @@ class BettingUCB(GroupAgent):
     def level(self, pulls: Ints) -> Floats:
         return self.gamma * betting_level(self.briefing.rounds, self.joint_arms.count, pulls)
 
-    def radius(self, pulls: Ints | Floats) -> Floats:
+    def radius(self, pulls: Ints) -> Floats:
         radii: Floats = np.interp(pulls, self._counts, self._radii)
         return radii
 
@@ -82,12 +83,13 @@ class BettingUCB(GroupAgent):
         pulls, centres = self.pulls[cells], self.centres[cells]
         # Signals can use up most of an epoch, which then joins the next.
         ends = self._epoch_ends[self._epoch_ends.searchsorted(visits * (1 + self.epoch_growth / 2))]
-        shares, settled = self._share_out(centres, pulls, ends - visits)
+        shares, leader = self._share_out(centres, pulls, ends - visits)
+        settled = (pulls * _SETTLED > pulls[np.arange(len(cells)), leader, None]).sum(axis=1) == 1
         shares[visits == 0] = _LEAST_BLOCK
         self.pulls[cells], self.pending[cells] = pulls + shares, shares > 0
         joint_arms = (-shares).argsort(axis=1, kind="stable")
         repeats = np.take_along_axis(shares, joint_arms, axis=1)
-        # Nothing learnt in the last epoch could be used.
+        # A settled leader's bound has little left to fall, and nothing learnt in the last epoch could be used.
         final = (settled | (ends >= self.briefing.rounds)) & (visits > 0) | (self.joint_arms.count == 1)
         joint_arms[final, 0], repeats[final, 0] = centres[final].argmax(axis=1), FOREVER
         self.itineraries.begin(cells, visits, joint_arms, repeats)
@@ -95,24 +97,19 @@ class BettingUCB(GroupAgent):
     def _share_out(self, centres: Floats, pulls: Ints, lengths: Ints) -> tuple[Ints, Ints]:
         """Fill each epoch with blocks, in falling order of the bound forecast at their start.
 
-        Returns each arm's share (cells, joint arms), and whether one settled arm outranks all the rest.
+        Returns each arm's share (cells, joint arms), and the arm with the largest bound now.
         """
         rows = np.arange(len(pulls))
-        blocks = np.maximum(_LEAST_BLOCK, np.ceil(pulls * self.block_growth)).astype(np.int64)
+        blocks = np.maximum(_LEAST_BLOCK, pulls // _BLOCK_DIVISOR)
         starts = blocks[..., None] * _LOOKAHEAD
         forecasts = centres[..., None] + self.radius(pulls[..., None] + starts)
         sizes = np.diff(starts, append=FOREVER)
-
-        # An arm pulled far more than any other is judged by the bound that it would have at the horizon.
-        leader = pulls.argmax(axis=1)
-        settled = (pulls * _SETTLED > pulls[rows, leader, None]).sum(axis=1) == 1
-        forecasts[settled, leader[settled]] = centres[settled, leader[settled], None] + self._radii[-1]
-
         ranking = (-forecasts).reshape(len(rows), -1).argsort(axis=1, kind="stable")
         ranked = sizes.reshape(len(rows), -1)[rows[:, None], ranking]
+        room = np.maximum(lengths[:, None] + ranked - ranked.cumsum(axis=1), 0)
         granted = np.empty_like(ranked)
-        granted[rows[:, None], ranking] = np.minimum(ranked, np.maximum(lengths[:, None] + ranked - ranked.cumsum(axis=1), 0))
-        return granted.reshape(sizes.shape).sum(axis=2), settled & (ranking[:, 0] // len(_LOOKAHEAD) == leader)
+        granted[rows[:, None], ranking] = np.minimum(ranked, room)
+        return granted.reshape(sizes.shape).sum(axis=2), ranking[:, 0] // len(_LOOKAHEAD)
 
 
 def _ladder(first: int, growth: float, last: int) -> Ints:

@@ -1,6 +1,7 @@
 """This project's algorithm for heavy tails in problem B."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +11,29 @@ from unspoken.agents.grouped import Observations, Request
 from unspoken.agents.parameters import require_joint_actions
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import FOREVER, SILENT, Orders
+from unspoken.protocol.orders import SILENT, Orders
 from unspoken.protocol.problems import PROBLEMS
 
-# A word is a number of steps, sent as its place in this list, so that small numbers take few deviations.
-_WORDS = np.array([0, 1, -1, 3, 2, -3, 4, 6, -2, -4, 5, -6, -5, 7, -7])
+# A word moves a centre by some steps. It is the move's place in this list, so that small moves take few deviations.
+_MOVES = np.array([0, 1, -1, 3, 2, -3, 4, 6, -2, -4, 5, -6, -5, 7, -7])
 _BITS = np.arange(4)
-_LIMIT = _WORDS.max()
-_CODES = _WORDS.argsort()
-_ZOOM = 8.0
-_STEP = 1 / 4  # of the radius
-_POOL = np.mean
+_LIMIT = _MOVES.max()
+_CODES = _MOVES.argsort()
+_ZOOM = 8.0  # what rounding leaves of one step stays within the limit of the next finer one
+_STEP = 1 / 3  # of the radius
+
+
+class _Words(NamedTuple):
+    """The words of some cells' messages, one for each joint arm that is spoken of.
+
+    rows: (words,), each one's place among the cells. keys: its cell and its joint arm.
+    places: (words, bits), the visits of the message that carry it. steps: (words,).
+    """
+
+    rows: Ints
+    keys: tuple[Ints, Ints]
+    places: Ints
+    steps: Floats
 
 
 class PooledBetting(BettingUCB):
@@ -32,7 +45,6 @@ class PooledBetting(BettingUCB):
 
     problem = "B"
     epoch_growth = 1 / 4
-    block_growth = 1 / 2
 
     def __init__(self, briefings: Sequence[Briefing], gamma: float = 1) -> None:
         briefing = briefings[0]
@@ -43,10 +55,10 @@ class PooledBetting(BettingUCB):
         super().__init__(briefings, gamma)
         shape = self.centres.shape
         self._own, self._public = np.zeros(shape), np.zeros((*shape, len(self._speakers)))
-        self._zoom = np.zeros(shape, np.int8)
+        """This player's centres, and every speaker's as last sent."""
+        self._zoom = np.zeros(shape, np.int32)
         self._signalling, self._has_origin = np.zeros((2, self.cell_count), bool)
-        self._heard = np.zeros(self.cell_count, np.int64)
-        self._base = np.zeros(self.cell_count, np.int64)
+        self._heard, self._base = np.zeros((2, self.cell_count), np.int64)
         self._message = np.zeros((self.cell_count, self.longest_itinerary()), np.int32)
         """The joint arms that were really played in each cell's current message."""
 
@@ -72,7 +84,8 @@ class PooledBetting(BettingUCB):
     def decide(self, request: Request) -> Orders:
         player = self.briefing.player
         if self.briefing.arms[player] == 1:
-            return Orders(request.cells, np.zeros_like(request.cells), visits=FOREVER, unknown=self.joint_arms.others(player), mode=SILENT)
+            only_arm = np.zeros_like(request.cells)
+            return Orders(request.cells, only_arm, unknown=self.joint_arms.others(player), mode=SILENT)
         return super().decide(request)
 
     def proceed(self, cells: Ints, visits: Ints) -> None:
@@ -88,20 +101,19 @@ class PooledBetting(BettingUCB):
         if not sending.all():
             self.begin_epoch(cells[~sending], visits[~sending])
 
-    def _subjects(self, cells: Ints) -> tuple[Ints, Ints, Ints, Floats]:
-        """For each word of these cells' messages: its cell's row, its joint arm, its visits (words, bits), its step."""
+    def _words(self, cells: Ints) -> _Words:
         subjects = self.pending[cells]
         # The first joint arm goes alone, so that a large common offset is sent only once.
         subjects[~self._has_origin[cells], 1:] = False
         rows, joint_arms = subjects.nonzero()
         places = (np.arange(len(rows)) - rows.searchsorted(rows))[:, None] * len(_BITS) + _BITS
         keys = cells[rows], joint_arms
-        return rows, joint_arms, places, _STEP * self.radius(self.pulls[keys]) * _ZOOM ** self._zoom[keys].astype(float)
+        return _Words(rows, keys, places, _STEP * self.radius(self.pulls[keys]) * _ZOOM ** self._zoom[keys])
 
     def _send(self, cells: Ints, visits: Ints) -> None:
-        rows, joint_arms, places, steps = self._subjects(cells)
-        player, keys = self.briefing.player, (cells[rows], joint_arms)
-        moved = self._own[keys] - self._public[*keys, self._speakers.index(player)]
+        rows, keys, places, steps = self._words(cells)
+        player = self.briefing.player
+        moved = self._own[keys] - self._public[..., self._speakers.index(player)][keys]
         codes = _CODES[np.rint(moved / steps).clip(-_LIMIT, _LIMIT).astype(np.intp) + _LIMIT]
 
         base = self._base[cells] = self.centres[cells].argmax(axis=1)
@@ -110,23 +122,22 @@ class PooledBetting(BettingUCB):
         message = base[:, None].repeat(width, axis=1)
         message[rows[:, None], places] = self.joint_arms.deviate(base[rows, None], player, codes[:, None] >> _BITS & 1)
         repeats = (np.arange(width) < lengths[:, None]).astype(np.int64)
-        # Padding to a round number lets the messages of different trials end together.
+        # Padding, by under 1/32 of the visits so far, lets the messages of different trials end together.
         grid = 1 << np.maximum(np.frexp(visits)[1].astype(np.int64) - 6, 0)
         repeats[np.arange(len(cells)), lengths] = -(visits + lengths) % grid
         self._heard[cells] = 0
         self.itineraries.begin(cells, visits, message, repeats)
 
     def _receive(self, cells: Ints) -> None:
-        rows, joint_arms, places, steps = self._subjects(cells)
-        keys = owners, _ = cells[rows], joint_arms
-        played, base = self._message[owners[:, None], places], self._base[owners, None]
+        rows, keys, places, steps = self._words(cells)
+        played, base = self._message[cells[rows, None], places], self._base[cells[rows, None]]
         bits = [self.joint_arms.part(played, one) != self.joint_arms.part(base, one) for one in self._speakers]
-        words = _WORDS.take(np.array(bits) @ (1 << _BITS), mode="clip").T
-        self._public[keys] += words * steps[:, None]
-        self.centres[keys] = _POOL(self._public[keys], axis=1)
+        moves = _MOVES.take(np.array(bits) @ (1 << _BITS), mode="clip").T
+        self._public[keys] += moves * steps[:, None]
+        self.centres[keys] = self._public[keys].mean(axis=1)
 
         # A word at the limit is followed by coarser ones, and those by finer ones again.
-        zoom = self._zoom[keys] + np.where(abs(words).max(axis=1) == _LIMIT, 1, -1)
+        zoom = self._zoom[keys] + np.where(abs(moves).max(axis=1) == _LIMIT, 1, -1)
         self._zoom[keys], self.pending[keys] = zoom.clip(0, 100), zoom >= 0
         if len(found := cells[~self._has_origin[cells] & ~self.pending[cells, 0]]):
             self._public[found], self.centres[found] = self._public[found, :1], self.centres[found, :1]

@@ -10,13 +10,12 @@ from unspoken.agents.estimators.betting import BettingBounds, betting_level, req
 from unspoken.agents.estimators.estimator import ranks
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.parameters import number
-from unspoken.protocol.arrays import Bools, Ints
+from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import FOREVER, OBSERVE, SILENT, Orders
 
-_FIRST_REVIEW = 4
-_LEAST = 2
-_GROWTH = 1 / 16
+# In cycles of a leg. Reviews come often because a slot that only some players have dropped is costly until all have.
+_FIRST_REVIEW, _LEAST_INTERVAL, _INTERVAL_DIVISOR = 4, 2, 16
 
 
 class Leg(NamedTuple):
@@ -57,43 +56,44 @@ class Relay(GroupAgent):
         require_room(self.cell_count * self.joint_arms.count)
         gamma, schedule = number("gamma", gamma, 0.01, 10), legs(briefing, number("patience", patience, 0.01, 1e6))
         moves = briefing.arms[briefing.player] > 1
-        self._runs = [_Run(self, leg, gamma) for leg in schedule if moves and leg.player <= briefing.player]
-        self._starts = np.array([0, *(run.leg.end for run in self._runs)])
-        self._leg = np.zeros(self.cell_count, np.int64)
-        self._visits = np.zeros(self.cell_count, np.int64)
+        self._views = [_LegView(self, leg, gamma) for leg in schedule if moves and leg.player <= briefing.player]
+        self._starts = np.array([0, *(view.leg.end for view in self._views)])
+        """Of the legs in which this player learns, and then of the rest of the game."""
+        self._leg, self._visits = np.zeros((2, self.cell_count), np.int64)
 
     def observe(self, seen: Observations) -> None:
+        # An order states only this player's arm, so a visit's slot follows from its count.
         cells = seen.cells
         visits, current = self._visits[cells] + ranks(cells), self._leg[cells]
         np.add.at(self._visits, cells, 1)
         for index in range(current.min(), current.max() + 1):
             within = current == index
-            self._runs[index].learn(cells[within], visits[within], seen.rewards[within])
+            self._views[index].learn(cells[within], visits[within], seen.rewards[within])
 
     def decide(self, request: Request) -> Orders:
         cells, visits, player = request.cells, request.visits, self.briefing.player
         current = self._starts.searchsorted(visits, "right") - 1
         self._leg[cells], self._visits[cells] = current, visits
-        steps = self._runs[current.min()].leg.slots if current.min() < len(self._runs) else 1
+        steps = self._views[current.min()].leg.slots if current.min() < len(self._views) else 1
         own_arms, repeats = np.zeros((2, len(cells), steps), np.int64)
-        repeats[:, 0] = 1
+        repeats[:, 0] = 1  # all that a player needs once it plays a single arm
         ends, learning = np.full(len(cells), FOREVER), np.zeros(len(cells), bool)
-        for index in np.unique(current).tolist() if self._runs else ():
+        for index in np.unique(current).tolist() if self._views else ():
             rows = (current == index).nonzero()[0]
-            run = self._runs[min(index, len(self._runs) - 1)]
-            run.review(cells[rows], visits[rows])
-            if index == len(self._runs):
-                own_arms[rows, 0] = run.own_arms[run.favourite[cells[rows]]]
+            view = self._views[min(index, len(self._views) - 1)]
+            view.review(cells[rows], visits[rows])
+            if index == len(self._views):  # its own leg is over
+                own_arms[rows, 0] = view.own_arms[view.favourite[cells[rows]]]
             else:
-                own_arms[rows, : run.leg.slots] = run.cycle(cells[rows], visits[rows])
-                learning[rows] = run.due[cells[rows]] < FOREVER
-                ends[rows] = np.minimum(run.due[cells[rows]], run.leg.end)
-                repeats[rows, : run.leg.slots] |= learning[rows, None]
+                own_arms[rows, : view.leg.slots] = view.cycle(cells[rows], visits[rows])
+                learning[rows] = view.due[cells[rows]] < FOREVER
+                ends[rows] = np.minimum(view.due[cells[rows]], view.leg.end)
+                repeats[rows, : view.leg.slots] |= learning[rows, None]
         joint_arms, mode = own_arms * self.joint_arms.strides[player], np.where(learning, OBSERVE, SILENT)
         return Orders(cells, joint_arms, repeats, ends - visits, unknown=self.joint_arms.others(player), mode=mode)
 
 
-class _Run:
+class _LegView:
     """One player's view of one leg, in every cell."""
 
     def __init__(self, agent: GroupAgent, leg: Leg, gamma: float) -> None:
@@ -107,7 +107,7 @@ class _Run:
         self.due = np.full(cells, min(leg.start + _FIRST_REVIEW * leg.slots, leg.end))
         """The visit of each cell's next review, or FOREVER once the slots held agree on this player's arm."""
 
-    def learn(self, cells: Ints, visits: Ints, rewards: np.ndarray) -> None:
+    def learn(self, cells: Ints, visits: Ints, rewards: Floats) -> None:
         keys = cells * self.leg.slots + (visits - self.leg.start) % self.leg.slots
         held = self._held.take(keys)
         self._bounds.add(keys[held], rewards[held])
@@ -128,8 +128,8 @@ class _Run:
         held[rows, slots] = self._bounds.upper(keys, pulls, level) >= estimates.max(axis=1)[rows]
         held[np.arange(len(cells)), favourite] = True
         self._held[cells] = held
-        undecided: Bools = (held & (self.own_arms != self.own_arms[favourite, None])).any(axis=1)
-        following = visits + leg.slots * np.maximum(_LEAST, (cycles * _GROWTH).astype(np.int64))
+        undecided = (held & (self.own_arms != self.own_arms[favourite, None])).any(axis=1)
+        following = visits + leg.slots * np.maximum(_LEAST_INTERVAL, cycles // _INTERVAL_DIVISOR)
         self.due[cells] = np.where(undecided, np.minimum(following, leg.end), FOREVER)
 
     def cycle(self, cells: Ints, visits: Ints) -> Ints:
