@@ -50,7 +50,7 @@ class Relay(GroupAgent):
 
     problem = "C"
 
-    def __init__(self, briefings: Sequence[Briefing], gamma: float = 1, patience: float = 4) -> None:
+    def __init__(self, briefings: Sequence[Briefing], gamma: float = 1.4, patience: float = 4) -> None:
         super().__init__(briefings)
         briefing = self.briefing
         require_room(self.cell_count * self.joint_arms.count)

@@ -65,7 +65,8 @@ class BettingBounds:
     def upper(self, keys: Ints, count: Ints, level: Floats) -> Floats:
         """The bound of each key, which has `count` samples."""
         bet = self._bet(count, level)
-        return self._anchor[keys] + self._sigma * self._roots(self._bins(keys), count, bet) / bet.rate
+        bounds: Floats = self._anchor[keys] + self._sigma * self._roots(self._bins(keys), count, bet) / bet.rate
+        return bounds
 
     def estimate(self, keys: Ints, count: Ints, level: Floats) -> Floats:
         """Catoni's estimate, at the bound's λ."""

@@ -43,7 +43,7 @@ AWKWARD = {
     "two tied best arms, 2×2": student_game((2, 2), [0.9, 0.1, 0.1, 0.9]),
     "four tied best arms, 2×2×2": student_game((2, 2, 2), [0.1, 0.9, 0.9, 0.1, 0.9, 0.1, 0.1, 0.9]),
     **{f"3 states, `{nature}`": game_with_states(nature) for nature in ("uniform", "cyclic", "decoy", "chaser")},
-    "3 states, weights 90:9:1": game_with_states([90, 9, 1]),
+    "3 states, weights 90:9:1": game_with_states({"weights": [90, 9, 1]}),
     "a rare loss on the best arm": spike_game(0.001, -50, epsilon=0.5, v=0.365),
     "a rare gain on the best arm": spike_game(0.02, 15),
 }
