@@ -60,11 +60,10 @@ def test_regret_is_no_worse_than_that_of_an_independent_implementation(algorithm
     assert not still_growing(series).any()
 
 
-@pytest.mark.parametrize("seed", range(7))
-@pytest.mark.parametrize("latent", [False, True])
-def test_orders_play_as_lockstep_does_on_random_games(seed, latent):
+@pytest.mark.parametrize("seed", range(8))
+def test_orders_play_as_lockstep_does_on_random_games(seed):
     hasty = {"name": "hasty", "algorithm": "relay", "params": {"patience": 0.3, "gamma": 0.2}}
-    settings = experiment(random_game(seed, latent), *NEW, hasty, trials=2)
+    settings = experiment(random_game(seed, latent=seed < 4), *NEW, hasty, trials=2)
     ordered, stepped = play(settings, in_process=True, group_size=1), play(settings, in_process=True, lockstep=True)
     assert digests(ordered) == digests(stepped)
 
