@@ -1,0 +1,118 @@
+"""Planned exploration for problem C. It is this project's, and its regret is measured, not proved."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.agents.algorithms.likelihoods import Likelihoods
+from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents.parameters import log_horizon, number
+from unspoken.protocol.arrays import Bools, Floats, Ints
+from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.orders import FOREVER, OBSERVE, SILENT, Orders
+
+_LARGEST_TABLE = 2**18  # links × joint arms held at once
+
+
+class Links(NamedTuple):
+    """The pairs of clusters that players might still confuse, and the Σ(μ(a,one) − μ(a,other))² that each lacks."""
+
+    one: Ints
+    other: Ints
+    lack: Floats
+
+    def only(self, kept: Bools) -> "Links":
+        return Links(self.one[kept], self.other[kept], self.lack[kept])
+
+    def component(self, cluster: int, clusters: int) -> Bools:
+        """(clusters,): those that a chain of links joins to this one."""
+        reached: Bools = np.arange(clusters) == cluster
+        while (crossing := reached[self.one] != reached[self.other]).any():
+            reached[self.one[crossing]] = reached[self.other[crossing]] = True
+        return reached
+
+    def information(self, means: Floats) -> Floats:
+        """(joint arms,): what one pull supplies to all the links together. `means` is (clusters, joint arms)."""
+        total, step = np.zeros(means.shape[1]), max(1, _LARGEST_TABLE // means.shape[1])
+        for start in range(0, len(self.one), step):
+            total += ((means[self.one[start : start + step]] - means[self.other[start : start + step]]) ** 2).sum(0)
+        return total
+
+
+class Stage:
+    """A node of a trial's plan: with the clusters `members` in doubt, pull `joint_arm` `pulls` times, or FOREVER.
+
+    The plan depends on no reward, so all players and states share it. It is built as far as some state goes.
+    """
+
+    def __init__(self, means: Floats, members: Bools, links: Links, visits: float) -> None:
+        """`means` is (clusters, joint arms), and `visits` is what a state can expect in all."""
+        self.members, self._means, self._visits = members, means, visits
+        self._following: dict[int, Stage] = {}
+        self._links: Links | None = None
+        table = means[members]
+        gaps = table.max(axis=1, keepdims=True) - table
+        worst_gaps = gaps.max(axis=0)
+        self.joint_arm, self.pulls = int(worst_gaps.argmin()), FOREVER
+        at_stake = worst_gaps[self.joint_arm] * visits
+        if not at_stake:
+            return
+        mean_gaps = gaps.mean(axis=0)
+        with np.errstate(divide="ignore", over="ignore"):
+            probe = int((links.information(means) / mean_gaps).argmax())
+            supply = (means[links.one, probe] - means[links.other, probe]) ** 2
+            pulls = math.ceil(min((links.lack / supply).min(), FOREVER))
+        if pulls < FOREVER and pulls * mean_gaps[probe] < at_stake:
+            lack = links.lack - pulls * supply
+            self.joint_arm, self.pulls, self._links = probe, pulls, links._replace(lack=lack).only(lack > 0)
+
+    def after(self, likeliest: int) -> "Stage":
+        """The next stage, which keeps the clusters still linked to the likeliest of `members`."""
+        if likeliest not in self._following:
+            assert self._links is not None
+            members = self._links.component(likeliest, len(self.members))
+            stage = Stage(self._means, members, self._links.only(members[self._links.one]), self._visits)
+            self._following |= dict.fromkeys(members.nonzero()[0].tolist(), stage)
+            if len(self._following) == self.members.sum():
+                self._links = None  # with many clusters, links are most of a plan's memory
+        return self._following[likeliest]
+
+
+class SplitCommit(GroupAgent):
+    """Pulls the arms that tell clusters apart most cheaply, until all players very likely agree, and then commits.
+
+    Two clusters stay linked until the squared differences of their means, over all pulls, sum to
+    `separation`·σ²·ln(rounds / states). Players whose likeliest clusters are linked act alike.
+    """
+
+    problem = "C"
+    assumes_normal_noise = True
+
+    def __init__(self, briefings: Sequence[Briefing], separation: float = 8) -> None:
+        super().__init__(briefings)
+        self.likelihoods = Likelihoods(briefings)
+        clusters, visits = len(self.likelihoods.clusters), self.briefing.rounds / self.briefing.states
+        lack = number("separation", separation, 0.001, 1e6) * self.briefing.sigma**2 * log_horizon(visits)
+        one, other = np.triu_indices(clusters, 1)
+        links = Links(one, other, np.full(len(one), lack))
+        roots = [Stage(means.T, np.ones(clusters, bool), links, visits) for means in self.likelihoods.by_arm]
+        self._stages = np.array(roots).repeat(self.briefing.states)
+        self._ends = np.array([root.pulls for root in roots]).repeat(self.briefing.states)
+
+    def observe(self, seen: Observations) -> None:
+        self.likelihoods.add(seen)
+
+    def decide(self, request: Request) -> Orders:
+        cells = request.cells
+        finished = cells[request.visits == self._ends[cells]]
+        if len(finished):
+            stages = self._stages[finished]
+            fit = np.where([stage.members for stage in stages], self.likelihoods.of(finished), -np.inf)
+            following = list(map(Stage.after, stages, fit.argmax(axis=1).tolist()))
+            self._stages[finished] = following
+            self._ends[finished] += [stage.pulls for stage in following]
+        ends = self._ends[cells]
+        joint_arms = np.array([stage.joint_arm for stage in self._stages[cells]])
+        return Orders(cells, joint_arms, visits=ends - request.visits, mode=np.where(ends < FOREVER, OBSERVE, SILENT))
