@@ -14,10 +14,20 @@ from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SILENT, Orders
 
 _GROWTH = 1.5  # of a cluster's head start, each time the pointer is steered to it, so that signals stay few
-_FREE_DOUBLINGS = 4  # the tolerance is 0 until visit 2⁴, and grows by ln 2 whenever the visits double
+_STRICT_DOUBLINGS = 4
 _LOG_2 = math.log(2)
 _FIRST_EPOCH = 128  # visits of the average state
 _QUIET_VISITS = 16
+
+
+def strict_doublings(likelihoods: Likelihoods, sigma: float) -> Floats:
+    """(trials, clusters): how often the visits double before a cluster's tolerance starts to grow, by ln 2 a doubling.
+
+    It is log₂(4σ²/Δ²), within limits, where Δ is the cluster's largest gap among all the clusters' best arms.
+    """
+    gaps = np.ptp(np.take_along_axis(likelihoods.by_arm, likelihoods.best_arms[:, :, None], axis=1), axis=1)
+    doublings: Floats = np.maximum(2 * np.log2(2 * sigma / np.maximum(gaps, 1e-9 * sigma)), _STRICT_DOUBLINGS)
+    return doublings
 
 
 class Period(NamedTuple):
@@ -72,6 +82,7 @@ class Captain(GroupAgent):
         require_joint_actions(self.briefing)
         self._captain, self._captains_arms = int(np.argmax(self.briefing.arms)), max(self.briefing.arms)
         self._cluster_count = len(self.likelihoods.clusters)
+        self._strict = strict_doublings(self.likelihoods, self.briefing.sigma)
         self._windows = Windows(self.cell_count, self.briefing.states)
         self._pointers, self._chosen, self._shifts, self._visits = np.zeros((4, self.cell_count), np.int64)
         self._settled = np.zeros(self.cell_count, bool)
@@ -117,8 +128,8 @@ class Captain(GroupAgent):
         steering = period.open & ~settled
 
         # A cluster passes while its room is not negative.
-        doublings = np.maximum(np.frexp(request.visits + 1)[1], _FREE_DOUBLINGS)
-        room = fit + _LOG_2 * (doublings - _FREE_DOUBLINGS)[:, None]
+        doublings = np.maximum(np.frexp(request.visits + 1)[1], _STRICT_DOUBLINGS)
+        room = fit + _LOG_2 * np.maximum(doublings[:, None] - self._strict[trials], 0)
         room[rows, pointers] += self._head_starts[cells, pointers]
         chosen = (room >= 0).argmax(axis=1)
         signalling = steering & rivals[rows, chosen]

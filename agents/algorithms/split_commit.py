@@ -54,12 +54,11 @@ class Stage:
         self._links: Links | None = None
         table = means[members]
         gaps = table.max(axis=1, keepdims=True) - table
-        worst_gaps = gaps.max(axis=0)
-        self.joint_arm, self.pulls = int(worst_gaps.argmin()), FOREVER
-        at_stake = worst_gaps[self.joint_arm] * visits
+        self.joint_arm, self.pulls = int(gaps.max(axis=0).argmin()), FOREVER
+        mean_gaps = gaps.mean(axis=0)
+        at_stake = mean_gaps[self.joint_arm] * visits
         if not at_stake:
             return
-        mean_gaps = gaps.mean(axis=0)
         with np.errstate(divide="ignore", over="ignore"):
             probe = int((links.information(means) / mean_gaps).argmax())
             supply = (means[links.one, probe] - means[links.other, probe]) ** 2

@@ -35,6 +35,11 @@ def late_regret(series):
     return series.final_regret - series.regret[:, np.searchsorted(series.rounds, series.rounds[-1] // 2)]
 
 
+def assert_lockstep_agrees(settings, group_size):
+    ordered = play(settings, in_process=True, group_size=group_size)
+    assert digests(ordered) == digests(play(settings, in_process=True, lockstep=True))
+
+
 @pytest.fixture
 def traffic(monkeypatch):
     """What the in-process players were sent: [requests for orders, reported visits]."""
@@ -72,28 +77,22 @@ def test_figure_1_costs_half_the_papers_regret_and_little_traffic(algorithm, pap
 @pytest.mark.parametrize("seed", range(8))
 def test_orders_play_as_lockstep_does_on_random_games(seed):
     # A wrong sigma or wrong means keep the players in doubt, or make them change their minds.
-    teams = [
-        {"algorithm": name, "params": {"sigma": [0.15, 0.02, 0.6][(seed + place) % 3]}, "knows": {"error": error}}
-        for place, (name, error) in enumerate(zip(ALGORITHMS, np.roll([0, 0.1, 0, 0], seed).tolist(), strict=False))
-    ]
+    beliefs = {"params": {"sigma": [0.15, 0.02, 0.6][seed % 3]}, "knows": {"error": 0.1 * (seed % 2)}}
+    teams = [{"algorithm": name, **beliefs} for name in ALGORITHMS]
     settings = experiment(random_game(seed, latent=True), *teams, trials=2)
-    assert digests(play(settings, in_process=True, group_size=1)) == digests(
-        play(settings, in_process=True, lockstep=True)
-    )
+    assert_lockstep_agrees(settings, group_size=1)
 
 
 @pytest.mark.parametrize(("shift", "nature"), [(0, "chaser"), (10**6, {"weights": [30, 1, 5]})])
 def test_orders_play_as_lockstep_does_while_clusters_stay_in_doubt(shift, nature):
     # On the second cluster's best arm the clusters barely differ, so doubt outlasts several of the captain's windows.
     means = np.array([[0.9, 0.78, 0.1, 0.1], [0.7, 0.8, 0.1, 0.2], [0.72, 0.78, 0.8, 0.1]]) + shift
-    settings = experiment(game_of(means.tolist(), 0.2, rounds=2500, nature=nature), *ALGORITHMS, trials=6)
-    assert digests(play(settings, in_process=True, group_size=4)) == digests(
-        play(settings, in_process=True, lockstep=True)
-    )
+    settings = experiment(game_of(means.tolist(), 0.2, rounds=2500, nature=nature), *ALGORITHMS, trials=30)
+    assert_lockstep_agrees(settings, group_size=12)
 
 
 def test_separate_processes_play_the_same_and_pass_verification(tmp_path):
-    settings = experiment(FIGURE_1 | {"arms": [2, 3]}, *ALGORITHMS, rounds=20_000, trials=2)
+    settings = experiment(FIGURE_1, *ALGORITHMS, arms=[2, 3], rounds=20_000, trials=2)
     results = run(settings, tmp_path / "run", report=False, jobs=1)
     assert digests(results) == digests(play(settings, in_process=True))
     assert verify(results, jobs=1)

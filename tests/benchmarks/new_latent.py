@@ -10,8 +10,8 @@ PAPERS = [
     "multiple-k-intervals-b",
     {"algorithm": "multiple-k-mdsee", "params": {"clock": "state", "commit": "cluster"}},
 ]
-# The rules' constants were chosen on other games and another seed.
-SEED, TRIALS = "held out", 200
+# The rules' constants were chosen on other games, with another seed.
+SEED = "held out"
 
 
 def figure_1(means="uniform", scale=0.2, arms=(3, 3, 3), **latent):
@@ -58,9 +58,9 @@ def summary(series, unit):
     return f"{mean:,.{digits}f} ± {error:,.{digits}f} ({np.mean(late > 0.05 * final):.1%})"
 
 
-def print_row(label, game, algorithms, **team):
+def print_row(label, game, algorithms, trials, **team):
     teams = [(entry if isinstance(entry, dict) else {"algorithm": entry}) | team for entry in algorithms]
-    results = play(experiment(game, *teams, seed=SEED, trials=TRIALS), in_process=True)
+    results = play(experiment(game, *teams, seed=SEED, trials=trials), in_process=True)
     unit = game["rewards"]["scale"] / 0.2
     print(f"| {label} |", *(f"{summary(series, unit)} |" for series in results), flush=True)
 
@@ -68,11 +68,12 @@ def print_row(label, game, algorithms, **team):
 def main():
     print("| Figure 1 | A | B | C |\n| --- | --- | --- | --- |")
     for label, knows in {"exact means": "means", "`knows = { error = 0.05 }`": {"error": 0.05}}.items():
-        print_row(f"the paper's, {label}", figure_1(), PAPERS, knows=knows)
-        print_row(f"this project's, {label}", figure_1(), NEW, knows=knows)
-    print("\n| Figure 1, but with |", *(f"`{name}` |" for name in NEW), "\n| --- | --- | --- | --- |")
+        print_row(f"the paper's, {label}", figure_1(), PAPERS, 200, knows=knows)
+        print_row(f"this project's, {label}", figure_1(), NEW, 200, knows=knows)
+    print("\n| Figure 1, but with |", *(f"`{name}` |" for name in NEW))
+    print("| --- | --- | --- | --- |")
     for label, game in variations().items():
-        print_row(label, game, NEW)
+        print_row(label, game, NEW, 100)
 
 
 if __name__ == "__main__":
