@@ -21,12 +21,13 @@ _QUIET_VISITS = 16
 
 
 def strict_doublings(likelihoods: Likelihoods, sigma: float) -> Floats:
-    """(trials, clusters): how often the visits double before a cluster's tolerance starts to grow, by ln 2 a doubling.
+    """(trials,): how often a state's visits double before its tolerance starts to grow, by ln 2 with each doubling.
 
-    It is log₂(4σ²/Δ²), within limits, where Δ is the cluster's largest gap among all the clusters' best arms.
+    It is log₂(4σ²/Δ²), within limits, where Δ is the most that one cluster's best arm loses in another cluster.
     """
-    gaps = np.ptp(np.take_along_axis(likelihoods.by_arm, likelihoods.best_arms[:, :, None], axis=1), axis=1)
-    doublings: Floats = np.maximum(2 * np.log2(2 * sigma / np.maximum(gaps, 1e-9 * sigma)), _STRICT_DOUBLINGS)
+    best_arms_means = np.take_along_axis(likelihoods.by_arm, likelihoods.best_arms[:, :, None], axis=1)
+    gaps = np.maximum(np.ptp(best_arms_means, axis=1).max(axis=1), 1e-9 * sigma)
+    doublings: Floats = np.maximum(2 * np.log2(2 * sigma / gaps), _STRICT_DOUBLINGS)
     return doublings
 
 
@@ -129,7 +130,7 @@ class Captain(GroupAgent):
 
         # A cluster passes while its room is not negative.
         doublings = np.maximum(np.frexp(request.visits + 1)[1], _STRICT_DOUBLINGS)
-        room = fit + _LOG_2 * np.maximum(doublings[:, None] - self._strict[trials], 0)
+        room = fit + _LOG_2 * np.maximum(doublings - self._strict[trials], 0)[:, None]
         room[rows, pointers] += self._head_starts[cells, pointers]
         chosen = (room >= 0).argmax(axis=1)
         signalling = steering & rivals[rows, chosen]

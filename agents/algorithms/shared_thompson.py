@@ -21,7 +21,7 @@ class SharedThompson(GroupAgent):
     """Draws a cluster by its likelihood, with dice that all players share, and holds its best arm for a while.
 
     A hold ends after its length, or once a rival is likelier than the cluster held and has gained on it. At rounds that
-    are powers of two, a state that is sure of its best arm settles on it and learns no more.
+    are powers of two, a state that is sure of the arm held settles on it and learns no more.
     """
 
     problem = "A"
@@ -43,18 +43,18 @@ class SharedThompson(GroupAgent):
     def decide(self, request: Request) -> Orders:
         cells, trials, rows = request.cells, self.trials_of(request.cells), np.arange(len(request.cells))
         fit = self.likelihoods.of(cells)
-        review = 1 << max(request.round, _FIRST_REVIEW * self.briefing.states).bit_length()
-        # Every order lapses at a review, so a cell that is late for one has had no visit since.
-        due = self._reviews[cells] != review
-        if due.any():
-            self._reviews[cells] = review
-            self._settle(cells[due], fit[due])
         learning, held = ~self._settled[cells], self._held[cells]
-
         slack = self._bars[cells] - (fit - fit[rows, held, None])
         ended = learning & ((request.visits >= self._ends[cells]) | (slack < 0).any(axis=1))
         if ended.any():
             held[ended], slack[ended] = self._draw(cells[ended], request.visits[ended], fit[ended])
+
+        # Every order lapses at a review, so a cell that is late for one has had no visit since.
+        review = 1 << max(request.round, _FIRST_REVIEW * self.briefing.states).bit_length()
+        due = self._reviews[cells] != review
+        if due.any():
+            learning &= ~(due & self.likelihoods.settled(fit, self.likelihoods.rivals(trials, held)))
+            self._settled[cells], self._reviews[cells] = ~learning, review
 
         joint_arms = self.likelihoods.best_arms[trials, held]
         means = self.likelihoods.by_arm[trials, joint_arms]
@@ -66,11 +66,6 @@ class SharedThompson(GroupAgent):
             mode=np.where(learning, OBSERVE, SILENT),
             corridors=self.likelihoods.corridors(cells, means[rows, held, None], means, slack),
         )
-
-    def _settle(self, cells: Ints, fit: Floats) -> None:
-        likeliest = fit.argmax(axis=1)
-        sure = self.likelihoods.settled(fit, self.likelihoods.rivals(self.trials_of(cells), likeliest))
-        self._held[cells[sure]], self._settled[cells[sure]] = likeliest[sure], True
 
     def _draw(self, cells: Ints, visits: Ints, fit: Floats) -> tuple[Ints, Floats]:
         """Begin a hold in each cell. Returns its cluster, and what each other (cells, clusters) must gain to end it."""
