@@ -18,6 +18,7 @@ _STRICT_DOUBLINGS = 4
 _LOG_2 = math.log(2)
 _FIRST_EPOCH = 128  # visits of the average state
 _QUIET_VISITS = 16
+_REOPENING = 3  # a closed cell reopens once its visits have grown by this factor, as when nature dwells on it
 
 
 def strict_doublings(likelihoods: Likelihoods, sigma: float) -> Floats:
@@ -32,23 +33,27 @@ def strict_doublings(likelihoods: Likelihoods, sigma: float) -> Floats:
 
 
 class Period(NamedTuple):
-    """Whether each requested cell has just entered the period that ends at round `until`, and is open in it."""
+    """Whether each requested cell has just entered the period that ends at round `until`, and whether it is open.
+
+    `closed_for` is the visits after which a closed cell reopens, and FOREVER for an open one.
+    """
 
     entered: Bools
     open: Bools
+    closed_for: Ints
     until: int
 
 
 class Windows:
     """When a cell is open to signals. It follows from public facts, so all players agree.
 
-    Epochs end at rounds that are powers of two, and each begins with every cell open. A cell that has had enough visits
-    and no signal when 17/32 of that many rounds have passed is closed for the rest, so its followers need not watch it.
+    Epochs end at each round E that is a power of two, and begin with every cell open. A cell that has had enough visits
+    and no signal by round 17E/32 then closes, so its followers need not watch it.
     """
 
     def __init__(self, cells: int, states: int) -> None:
-        self.signalled, self._open = np.zeros((2, cells), bool)
-        self._epoch, self._until, self._opened_at = np.zeros((3, cells), np.int64)
+        self.signalled = np.zeros(cells, bool)
+        self._epoch, self._until, self._opened_at, self._reopens_at = np.zeros((4, cells), np.int64)
         self._first_epoch = _FIRST_EPOCH * states
 
     def advance(self, request: Request) -> Period:
@@ -61,9 +66,11 @@ class Windows:
             cells, visits = request.cells[entered], request.visits[entered]
             new = self._epoch[cells] != epoch
             self._opened_at[cells[new]], self.signalled[cells[new]] = visits[new], False
-            self._open[cells] = self.signalled[cells] | (visits - self._opened_at[cells] < _QUIET_VISITS)
+            quiet = ~self.signalled[cells] & (visits - self._opened_at[cells] >= _QUIET_VISITS)
+            self._reopens_at[cells] = _REOPENING * visits * quiet
             self._epoch[cells], self._until[cells] = epoch, until
-        return Period(entered, self._open[request.cells], until)
+        wait = self._reopens_at[request.cells] - request.visits
+        return Period(entered, wait <= 0, np.where(wait > 0, wait, FOREVER), until)
 
 
 class Captain(GroupAgent):
@@ -104,7 +111,8 @@ class Captain(GroupAgent):
             return self._steer(request, self._windows.advance(request))
         period = self._windows.advance(request)
         joint_arms = self.likelihoods.best_arms[self.trials_of(request.cells), self._pointers[request.cells]]
-        return Orders(request.cells, joint_arms, until=period.until, mode=np.where(period.open, ALERT, SILENT))
+        mode = np.where(period.open, ALERT, SILENT)
+        return Orders(request.cells, joint_arms, visits=period.closed_for, until=period.until, mode=mode)
 
     def _move(self, cells: Ints, shifts: Ints) -> None:
         self._pointers[cells] = (self._pointers[cells] + shifts) % self._cluster_count
@@ -151,7 +159,7 @@ class Captain(GroupAgent):
         return Orders(
             cells,
             self.joint_arms.deviate(joint_arms, self._captain, shifts),
-            visits=np.where(signalling, 1, np.where(steering, visits, FOREVER)),
+            visits=np.where(signalling, 1, np.where(steering, visits, period.closed_for)),
             until=np.where(settled, FOREVER, period.until),
             mode=np.where(settled, SILENT, OBSERVE),
             corridors=self.likelihoods.corridors(cells, ahead, np.concatenate((means, means), axis=1), slack),
