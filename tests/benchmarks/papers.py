@@ -70,4 +70,4 @@ def main(out):
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])) > 0)
+    sys.exit(1 if main(Path(sys.argv[1])) else 0)
