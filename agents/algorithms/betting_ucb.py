@@ -28,6 +28,7 @@ class BettingUCB(GroupAgent):
     """
 
     problem = "A"
+    settles = True
     epoch_growth: ClassVar[float] = 1 / 8
 
     def __init__(self, briefings: Sequence[Briefing], gamma: float = 1) -> None:

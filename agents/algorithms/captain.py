@@ -82,6 +82,7 @@ class Captain(GroupAgent):
     """
 
     problem = "B"
+    settles = True
     assumes_normal_noise = True
 
     def __init__(self, briefings: Sequence[Briefing]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.choice import plain_mean, robust_estimator
-from unspoken.agents.estimators.estimator import Estimator
+from unspoken.agents.estimators.running import Running
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import OBSERVE, SILENT, Orders
@@ -16,7 +17,7 @@ class UpperBound(GroupAgent):
 
     problem = "A"
 
-    def __init__(self, briefings: Sequence[Briefing], estimator: Estimator) -> None:
+    def __init__(self, briefings: Sequence[Briefing], estimator: Checkpointed | Running) -> None:
         super().__init__(briefings)
         self.estimator = estimator
         self._keys = np.arange(len(estimator.count)).reshape(self.cell_count, -1)
@@ -25,19 +26,26 @@ class UpperBound(GroupAgent):
         self.estimator.add(seen.keys, seen.rewards)
 
     def decide(self, request: Request) -> Orders:
-        cells = request.cells
-        upper = self.estimator.standing(self._keys.take(cells, axis=0)).upper
-        leader, rows = upper.argmax(axis=1), np.arange(len(cells))
-        keys, top = self.keys_of(cells, leader), upper[rows, leader]
-        upper[rows, leader] = -np.inf
+        cells, estimator = request.cells, self.estimator
+        upper = estimator.standing(self._keys.take(cells, axis=0)).upper
+        leader = upper.argmax(axis=1)
+        keys = self._keys[cells, leader]
+        if isinstance(estimator, Checkpointed):
+            # The leader stands until its refresh, and its rewards are of no use if the game ends first.
+            visits = estimator.samples_to_refresh(keys)
+            return Orders(
+                cells,
+                leader,
+                visits=visits,
+                mode=np.where(visits < self.briefing.rounds - request.round, OBSERVE, SILENT),
+            )
+
+        rows = np.arange(len(cells))
+        top, upper[rows, leader] = upper[rows, leader], -np.inf
         runner_up = upper[rows, upper.argmax(axis=1)]
-        if not self.estimator.worth_holding(keys, top, runner_up):
+        if not estimator.worth_holding(keys, top, runner_up):
             return Orders(cells, leader, visits=1)
-        hold = self.estimator.hold(keys, runner_up, np.full(len(cells), np.inf))
-        if hold.corridors is None:
-            # Rewards are of no use if the estimate will not be refreshed again.
-            mode = np.where(hold.samples < self.briefing.rounds - request.round, OBSERVE, SILENT)
-            return Orders(cells, leader, visits=hold.samples, mode=mode)
+        hold = estimator.hold(keys, runner_up, np.full(len(cells), np.inf))
         return Orders(cells, leader, visits=hold.samples, corridors=hold.corridors)
 
 

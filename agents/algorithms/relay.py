@@ -49,6 +49,7 @@ class Relay(GroupAgent):
     """
 
     problem = "C"
+    settles = True
 
     def __init__(self, briefings: Sequence[Briefing], gamma: float = 1.4, patience: float = 4) -> None:
         super().__init__(briefings)

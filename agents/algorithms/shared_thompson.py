@@ -25,6 +25,7 @@ class SharedThompson(GroupAgent):
     """
 
     problem = "A"
+    settles = True
     assumes_normal_noise = True
 
     def __init__(self, briefings: Sequence[Briefing]) -> None:

@@ -87,6 +87,7 @@ class SplitCommit(GroupAgent):
     """
 
     problem = "C"
+    settles = True
     assumes_normal_noise = True
 
     def __init__(self, briefings: Sequence[Briefing], separation: float = 8) -> None:

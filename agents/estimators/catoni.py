@@ -1,5 +1,7 @@
 """Catoni's estimator, solved on a histogram around each arm's first sample."""
 
+import functools
+
 import numpy as np
 
 from unspoken.agents.estimators.checkpointed import Checkpointed
@@ -19,6 +21,10 @@ class Catoni(Checkpointed):
         self._constant = catoni_constant(epsilon)
         super().__init__(keys, level, epsilon, v)
         self._histograms = Histograms(keys)
+        # Most refreshes are of a single key, at one of a few dozen counts.
+        self._remembered_terms = functools.lru_cache(256)(
+            lambda counts, level: self._terms(np.frombuffer(counts, np.int64), level)
+        )
 
     def radius(self, count: Ints, level: Floats | float) -> Floats:
         rho = self._rho(count, level)
@@ -45,12 +51,19 @@ class Catoni(Checkpointed):
         anchor, bins = self.anchor[keys], self._histograms.occupied(keys)
         if extra is not None:
             bins = _with_sample(bins, (extra - anchor) / self.sigma)
+        if isinstance(level, float):
+            margin, rate = self._remembered_terms(count.tobytes(), level)
+        else:
+            margin, rate = self._terms(count, level)
+        roots = catoni_roots(bins, rate, self.epsilon, _TOLERANCE * margin[1])
+        return Interval(*anchor + self.sigma * (roots + margin))
+
+    def _terms(self, count: Ints, level: Floats | float) -> tuple[Floats, Floats]:
+        """Minus and plus the radius (2, keys), and λ (keys,)."""
         rho = self._rho(count, level)
         widening = self._widening(rho)
-        radius = rho * widening
         rate = (level / (self.epsilon * self._constant) / count) ** (1 / self.power) / widening
-        low, high = catoni_roots(bins, rate, self.epsilon, _TOLERANCE * radius)
-        return Interval(anchor + self.sigma * (low - radius), anchor + self.sigma * (high + radius))
+        return rho * widening * [[-1], [1]], rate
 
 
 def _with_sample(bins: Bins, edges: Floats) -> Bins:

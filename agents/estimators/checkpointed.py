@@ -67,12 +67,16 @@ class Checkpointed(Estimator):
         return Interval(*np.concatenate(solved, axis=1))
 
     def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
-        self._absorb(keys, rewards, *self._tally(keys))
+        present, samples = self._tally(keys)
+        earlier = self.count[present]
+        self._absorb(keys, rewards, present, earlier, earlier + samples)
 
     def add(self, keys: Ints, rewards: Floats) -> None:
         present, samples = self._tally(keys)
-        excess = samples + self.count[present] - self._due[present]
-        if excess.max() > 0:
+        earlier = self.count[present]
+        counts = earlier + samples
+        excess = counts - self._due[present]
+        if np.count_nonzero(excess > 0):
             # The samples past a key's checkpoint wait until it has been refreshed.
             late = np.isin(keys, present[excess > 0], kind="table")
             crossing = keys[late]
@@ -80,8 +84,9 @@ class Checkpointed(Estimator):
             self.add(keys[~late], rewards[~late])
             self.add(keys[late], rewards[late])
             return
-        self._absorb(keys, rewards, present, samples)
-        if len(due := present[excess == 0]):
+        self._absorb(keys, rewards, present, earlier, counts)
+        if np.count_nonzero(excess) < len(excess):
+            due = present[excess == 0]
             count = self.count[due]
             self._lower[due], self._upper[due] = self._solve_in_batches(due, count, self.level)
             self._due[due] = next_checkpoint(count)
@@ -94,13 +99,12 @@ class Checkpointed(Estimator):
         present = samples.nonzero()[0]
         return present, samples[present]
 
-    def _absorb(self, keys: Ints, rewards: Floats, present: Ints, samples: Ints) -> None:
-        earlier = self.count[present]
+    def _absorb(self, keys: Ints, rewards: Floats, present: Ints, earlier: Ints, counts: Ints) -> None:
         if np.count_nonzero(earlier) < len(earlier):
             first = np.unique(keys, return_index=True)[1]
             self.anchor[present[earlier == 0]] = rewards[first[earlier == 0]]
         self._store(keys, rewards)
-        self.count[present] = earlier + samples
+        self.count[present] = counts
 
     def interval(self, keys: Ints, level: Floats | float) -> Interval:
         count, levels = self.count[keys], np.broadcast_to(level, keys.shape)
@@ -113,8 +117,11 @@ class Checkpointed(Estimator):
     def standing(self, keys: Ints) -> Interval:
         return Interval(self._lower[keys], self._upper[keys])
 
+    def samples_to_refresh(self, keys: Ints) -> Ints:
+        return self._due[keys] - self.count[keys]
+
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
-        return Hold(self._due[keys] - self.count[keys], None)
+        return Hold(self.samples_to_refresh(keys), None)
 
     def outlook(self, keys: Ints, bar: Floats) -> Outlook:
         """Sees past a checkpoint that is one sample away, by solving for that sample's worst cases.

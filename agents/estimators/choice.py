@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 
 from unspoken.agents.estimators.catoni import Catoni
-from unspoken.agents.estimators.estimator import Estimator
+from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.median_of_means import MedianOfMeans
-from unspoken.agents.estimators.running import Mean, Truncated
+from unspoken.agents.estimators.running import Mean, Running, Truncated
 from unspoken.agents.parameters import RefusalError, log_horizon, number, one_of
 from unspoken.protocol.briefing import Briefing
 
@@ -26,7 +26,7 @@ def robust_estimator(
     gamma: float = 2,
     mean_bound: float | None = None,
     c: float | None = None,
-) -> Estimator:
+) -> Checkpointed | Running:
     """The heavy-tailed paper's interval, at level gamma · ln T."""
     briefing, keys = briefings[0], table_size(briefings)
     level = number("gamma", gamma, 0.01, 100) * log_horizon(briefing.rounds)

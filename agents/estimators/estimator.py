@@ -61,10 +61,6 @@ class Estimator(ABC):
         """The intervals that an algorithm acts on from round to round."""
         return self.interval(keys, self.level)
 
-    def worth_holding(self, keys: Ints, upper: Floats, floor: Floats) -> bool:
-        """Whether these upper ends may stay above `floor` long enough to repay working out a `hold`."""
-        return True
-
     def outlook(self, keys: Ints, bar: Floats) -> Outlook:
         """Bounds on the standing intervals under an order, which keep `bar` inside them if they can."""
         known = np.isfinite(bar)

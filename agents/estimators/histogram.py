@@ -31,14 +31,14 @@ class Histograms:
     def __init__(self, keys: int) -> None:
         self._starts = np.zeros((keys, _PAGES), np.intp)  # of pages in the counts; 0 until one is allocated
         self._counts = np.zeros((64, _PAGE), np.int32)
-        self._used = 1
+        self._flat_counts, self._used = self._counts.ravel(), 1
 
     def add(self, keys: Ints, values: Floats) -> None:
         """`values` is overwritten."""
         places = np.arcsinh(values, out=values)
         places *= _BINS_PER_UNIT
         places += _MIDDLE
-        bins = places.clip(0, 2 * _MIDDLE - 1, out=places).astype(np.intp)
+        bins = np.minimum(np.maximum(places, 0.0, out=places), 2.0 * _MIDDLE - 1, out=places).astype(np.intp)
         entries = bins >> 7
         entries += keys * _PAGES
         starts = self._starts.take(entries)
@@ -47,15 +47,16 @@ class Histograms:
             starts = self._starts.take(entries)
         bins &= _PAGE - 1
         bins += starts
-        np.add.at(self._counts.ravel(), bins, _ONE)
+        np.add.at(self._flat_counts, bins, _ONE)
 
     def occupied(self, keys: Ints) -> Bins:
-        table = self._starts.take(keys, axis=0).ravel()
-        entries = table.nonzero()[0]
-        counts = self._counts.take(table[entries] >> 7, axis=0).ravel()
-        filled = (counts > 0).nonzero()[0]
-        owners, bins = np.divmod(entries[filled >> 7] * _PAGE + (filled & _PAGE - 1), _PAGE * _PAGES)
-        return Bins(_BIN_EDGES.take(bins, axis=1), counts[filled].astype(float), owners)
+        starts = self._starts.take(keys, axis=0)
+        owners, pages = starts.nonzero()
+        counts = self._counts.take(starts[owners, pages] >> 7, axis=0)
+        filled = counts.astype(bool).ravel().nonzero()[0]
+        rows = filled >> 7
+        bins = (pages << 7).take(rows) + (filled & _PAGE - 1)
+        return Bins(_BIN_EDGES.take(bins, axis=1), counts.take(filled).astype(float), owners.take(rows))
 
     def _allocate(self, entries: Ints) -> None:
         self._starts.ravel()[entries] = np.arange(self._used, self._used + len(entries)) * _PAGE
@@ -63,4 +64,4 @@ class Histograms:
         if self._used > len(self._counts):
             grown = np.zeros((2 * self._used, _PAGE), np.int32)
             grown[: len(self._counts)] = self._counts
-            self._counts = grown
+            self._counts, self._flat_counts = grown, grown.ravel()

@@ -21,10 +21,10 @@ def catoni_constant(epsilon: float) -> float:
 
 def influence(y: Floats, epsilon: float) -> tuple[Floats, Floats]:
     """ψ(y) = sign(y) · ln(1 + |y| + C|y|^p), and its derivative."""
-    size = abs(y)
-    excess = catoni_constant(epsilon) * size**epsilon
+    size = np.abs(y)
+    excess = size * catoni_constant(epsilon) if epsilon == 1 else size**epsilon * catoni_constant(epsilon)
     size += size * excess
-    return np.copysign(np.log1p(size), y), (1 + (1 + epsilon) * excess) / (1 + size)
+    return np.copysign(np.log1p(size), y), (1.0 + (1.0 + epsilon) * excess) / (1.0 + size)
 
 
 def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) -> Floats:
@@ -44,9 +44,11 @@ def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) ->
     moving: np.ndarray | bool = True
     for _ in range(_NEWTON_STEPS):
         value, slope = influence(scaled - root.take(owners, axis=1), epsilon)
-        step = total(value) / total(slope) * moving
+        step = total(value) / total(slope)
+        if moving is not True:
+            step *= moving
         root += step
-        moving = abs(step) > tolerance
+        moving = np.abs(step) > tolerance
         if not np.count_nonzero(moving):
             return root / rate
 

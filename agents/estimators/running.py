@@ -37,6 +37,7 @@ class Running(Estimator):
         return Interval(mean - radius, mean + radius)
 
     def worth_holding(self, keys: Ints, upper: Floats, floor: Floats) -> bool:
+        """Whether these upper ends may stay above `floor` long enough to repay working out a `hold`."""
         # One sample moves an end by about width / n.
         lasting = upper > floor + 2 * self._width / (self.count[keys] + 1)
         return bool(8 * np.count_nonzero(lasting) >= len(keys))
