@@ -1,6 +1,7 @@
-"""Runs plain agents on the grouped interface, with orders for one visit."""
+"""Adapters between wakes and the two interfaces for agents."""
 
 import operator
+from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,59 +10,90 @@ import numpy as np
 from unspoken.agents.agent import Agent, Observation
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import Orders
+from unspoken.protocol.joint_arms import JointArms
+from unspoken.protocol.messages import Wake
+from unspoken.protocol.orders import FOREVER, OBSERVE, Orders, pack_orders
+from unspoken.protocol.problems import PROBLEMS
+
+_I32, _I64, _F64 = np.dtype("<i4"), np.dtype("<i8"), np.dtype("<f8")
 
 
 class IllegalArmError(Exception):
     """An agent's `act` returned something that is not one of its arms."""
 
 
-class Adapter(GroupAgent):
-    """`trial` is the trial whose agent ran last, for blaming an exception."""
+class GroupAdapter:
+    """`recorded` collects (trial, name, value). No one trial is to blame for an exception."""
+
+    trial = -1
+
+    def __init__(self, briefings: Sequence[Briefing], agent: GroupAgent) -> None:
+        self._agent, self._joint_arms = agent, JointArms(briefings[0].arms).count
+        self._shows_actions = PROBLEMS[briefings[0].problem].shows_actions
+        self.recorded: list[tuple[int, str, float]] = agent.__dict__.setdefault("_recorded", [])
+
+    def learn(self, wake: Wake) -> None:
+        keys, rewards = np.frombuffer(wake.keys, _I32).astype(np.intp), np.frombuffer(wake.rewards, _F64)
+        differences = np.frombuffer(wake.differences, _I32).reshape(-1, 2) if self._shows_actions else None
+        self._agent.observe(Observations(keys, rewards, differences, self._joint_arms))
+
+    def order(self, wake: Wake) -> tuple[int, bytes, bytes]:
+        cells, visits = np.frombuffer(wake.cells, _I64), np.frombuffer(wake.visits, _I64)
+        orders = self._agent.decide(Request(wake.round, np.frombuffer(wake.states, _I32), cells, visits))
+        if not isinstance(orders, Orders):
+            raise TypeError(f"decide must return Orders, not {type(orders).__name__}")
+        return pack_orders(orders)
+
+
+class PlainAdapter:
+    """Turns each action into an order for one visit. `trial` is that of the agent that ran last.
+
+    It runs every round on a few numbers, for which numpy would cost more than all the rest.
+    """
 
     def __init__(self, briefings: Sequence[Briefing], make: Callable[[Briefing], Agent]) -> None:
-        super().__init__(briefings)
-        self.trial, self._round = 0, 0
-        self._make = make
+        self.trial, self._briefings, self._make = 0, briefings, make
+        self.recorded: list[tuple[int, str, float]] = []
         self._agents: list[Agent] = []
-        self._player = self.briefing.player
-        self._others = self.joint_arms.others(self._player)
-        self._first_cells = np.arange(len(briefings)) * self.briefing.states
+        self._joint, self._player, self._states = JointArms(briefings[0].arms), briefings[0].player, briefings[0].states
+        self._others = self._joint.others(self._player)
+        self._shows_actions = PROBLEMS[briefings[0].problem].shows_actions
 
-    def observe(self, seen: Observations) -> None:
-        states, joint = self.briefing.states, self.joint_arms
+    def learn(self, wake: Wake) -> None:
+        joint, played = self._joint, {}
         stride, arms = joint.strides[self._player], joint.arms[self._player]
-        played = dict(seen.differences.tolist()) if seen.differences is not None else None
-        for place, (key, reward) in enumerate(zip(seen.keys.tolist(), seen.rewards.tolist(), strict=True)):
+        if wake.differences:
+            pairs = array("i", wake.differences)
+            played = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        for place, (key, reward) in enumerate(zip(array("i", wake.keys), array("d", wake.rewards), strict=True)):
             cell, intended = divmod(key, joint.count)
-            self.trial, state = divmod(cell, states)
-            joint_action = None if played is None else joint.split(played.get(place, intended))
+            self.trial, state = divmod(cell, self._states)
+            joint_action = joint.split(played.get(place, intended)) if self._shows_actions else None
             agent = self._agents[self.trial]
-            agent.observe(Observation(self._round, state, intended // stride % arms, reward, joint_action))
+            agent.observe(Observation(wake.round - 1, state, intended // stride % arms, reward, joint_action))
             if "_recorded" in agent.__dict__:
                 self._collect(agent)
 
-    def decide(self, request: Request) -> Orders:
-        self._round = request.round
-        joint_arms, unknown = [], []
-        for self.trial, state in enumerate(request.states.tolist()):
-            if request.round == 0:
-                self._agents.append(self._make(self.briefings[self.trial]))
+    def order(self, wake: Wake) -> tuple[int, bytes, bytes]:
+        table: list[int] = []
+        for self.trial, state in enumerate(array("i", wake.states)):
+            if wake.round == 0:
+                self._agents.append(self._make(self._briefings[self.trial]))
             agent = self._agents[self.trial]
-            joint_arm, mask = self._read(agent.act(state))
-            joint_arms.append(joint_arm)
-            unknown.append(mask)
+            joint_arm, unknown = self._read(agent.act(state))
+            table += (self.trial * self._states + state, 1, FOREVER, unknown, OBSERVE, joint_arm, 1)
             if "_recorded" in agent.__dict__:
                 self._collect(agent)
-        return Orders(self._first_cells + request.states, np.array(joint_arms), visits=1, unknown=np.array(unknown))
+        return 1, array("q", table).tobytes(), b""
 
     def _collect(self, agent: Agent) -> None:
-        entries = [(self.trial, name, value) for name, value in agent.__dict__.pop("_recorded")]
-        self.__dict__.setdefault("_recorded", []).extend(entries)
+        self.recorded += [(self.trial, name, value) for name, value in agent.__dict__.pop("_recorded")]
 
     def _read(self, action: Any) -> tuple[int, int]:
         """The intended joint arm, and the mask of players whose coordinate it leaves unknown."""
-        joint = self.joint_arms
+        joint = self._joint
+        if type(action) is int and 0 <= action < joint.arms[self._player]:
+            return action * joint.strides[self._player], self._others
         if not isinstance(action, (tuple, list)) and not (isinstance(action, np.ndarray) and action.ndim):
             return self._term(action, action, self._player), self._others
         if len(action) != len(joint.arms):
@@ -75,10 +107,10 @@ class Adapter(GroupAgent):
         return joint_arm, unknown
 
     def _term(self, action: Any, arm: Any, player: int) -> int:
-        arms = self.joint_arms.arms[player]
+        arms = self._joint.arms[player]
         try:
             if 0 <= (number := operator.index(arm)) < arms:
-                return number * self.joint_arms.strides[player]
+                return number * self._joint.strides[player]
         except TypeError:
             pass
         raise IllegalArmError(

@@ -5,14 +5,12 @@ import sys
 from types import FrameType
 from typing import Any
 
-from unspoken.agents.adapter import Adapter
-
 
 def stop_at_next_decision() -> None:
     """Enter the debugger on the first line of the next call to an agent's `act` or `decide`."""
 
     def watch(frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_name not in ("act", "decide") or frame.f_code is Adapter.decide.__code__:
+        if frame.f_code.co_name not in ("act", "decide"):
             return None
         debugger = pdb.Pdb(readrc=False, nosigint=True)
         debugger.set_trace(frame)

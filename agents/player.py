@@ -9,14 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from unspoken.agents.adapter import Adapter, IllegalArmError
+from unspoken.agents.adapter import GroupAdapter, IllegalArmError, PlainAdapter
 from unspoken.agents.agent import Agent
 from unspoken.agents.code import Code
-from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.messages import RECORD, Failure, Reply, Wake, read_array
-from unspoken.protocol.orders import Orders, pack_orders
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.messages import RECORD, Failure, Reply, Wake
 
 _MACHINERY = {str(Path(__file__).with_name(name)) for name in ("player.py", "adapter.py", "code.py", "traits.py")}
 
@@ -27,39 +24,29 @@ class Player(ExitStack):
     def __init__(self, briefings: Sequence[Briefing], code: Code, params: Mapping[str, Any]) -> None:
         super().__init__()
         self._briefings, self._code, self._params = briefings, code, params
-        self._shows_actions = PROBLEMS[briefings[0].problem].shows_actions
-        self._agent: GroupAgent | None = None
+        self._adapter: GroupAdapter | PlainAdapter | None = None
         self.uses_globals = False
 
     def answer(self, wake: Wake) -> Reply | Failure:
         round = wake.round
         try:
-            agent = self._agent or self._load()
-            records: list[tuple[Any, ...]] = []  # (trial, name, value, whether it was deciding)
+            adapter = self._adapter or self._load()
             if wake.keys:
                 round -= 1
-                keys, rewards = read_array(wake.keys, "<i4").astype(np.intp), read_array(wake.rewards, "<f8")
-                differences = read_array(wake.differences, "<i4", -1, 2) if self._shows_actions else None
-                agent.observe(Observations(keys, rewards, differences, agent.joint_arms.count))
-                records += [(*entry, False) for entry in agent.__dict__.pop("_recorded", ())]
+                adapter.learn(wake)
                 round += 1
-            orders = None
-            if wake.cells:
-                states, cells = read_array(wake.states, "<i4"), read_array(wake.cells, "<i8")
-                orders = agent.decide(Request(round, states, cells, read_array(wake.visits, "<i8")))
-                if not isinstance(orders, Orders):
-                    raise TypeError(f"decide must return Orders, not {type(orders).__name__}")
-                records += [(*entry, True) for entry in agent.__dict__.pop("_recorded", ())]
-            return Reply(*pack_orders(orders), *_pack_records(records))
+            learnt = len(adapter.recorded) if wake.keys else 0
+            orders = adapter.order(wake) if wake.cells else (1, b"", b"")
+            return Reply(*orders, *(_take_records(adapter.recorded, learnt) if adapter.recorded else ("", b"")))
         except (Exception, SystemExit) as error:
             cause = (
                 str(error)
                 if isinstance(error, IllegalArmError)
                 else f"its agent raised an exception.\n{explain(error)}"
             )
-            return Failure(round, self._agent.trial if isinstance(self._agent, Adapter) else -1, cause)
+            return Failure(round, self._adapter.trial if self._adapter else -1, cause)
 
-    def _load(self) -> GroupAgent:
+    def _load(self) -> GroupAdapter | PlainAdapter:
         # Seeded first, because a module may draw while it is imported.
         if self._code.sources or not self._code.module.startswith("unspoken."):
             seed = self._briefings[0].private_seed
@@ -68,17 +55,20 @@ class Player(ExitStack):
         kind = self.enter_context(self._code.loaded())
         self.uses_globals = not kind.groupable
         if issubclass(kind, Agent):
-            self._agent = Adapter(self._briefings, lambda briefing: kind(briefing, **self._params))
+            self._adapter = PlainAdapter(self._briefings, lambda briefing: kind(briefing, **self._params))
         else:
-            self._agent = kind(self._briefings, **self._params)
-        return self._agent
+            self._adapter = GroupAdapter(self._briefings, kind(self._briefings, **self._params))
+        return self._adapter
 
 
-def _pack_records(records: list[tuple[Any, ...]]) -> tuple[str, bytes]:
-    if not records:
-        return "", b""
+def _take_records(records: list[tuple[int, str, float]], learnt: int) -> tuple[str, bytes]:
+    """Empties the list. Its first `learnt` entries belong to the round just observed, and the rest to this one."""
     names: dict[str, int] = {}
-    rows = [(trial, names.setdefault(name, len(names)), deciding, value) for trial, name, value, deciding in records]
+    rows = [
+        (trial, names.setdefault(name, len(names)), place >= learnt, value)
+        for place, (trial, name, value) in enumerate(records)
+    ]
+    records.clear()
     for name in names:
         if not isinstance(name, str) or not name.isprintable():
             raise TypeError(f"record takes a name, as one line of text, and then a number; got the name {name!r}")

@@ -58,7 +58,3 @@ def _play(link: zmq.Socket[bytes], start: Start, setup: Setup) -> None:
             link.send(encode(player.answer(wake)))
             if wake.round == start.rounds:
                 return
-
-
-if __name__ == "__main__":
-    main()

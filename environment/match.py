@@ -75,9 +75,15 @@ class Match:
         self._stride = max(1, min(OBSERVATIONS_PER_WAKE // len(trials), game.rounds))
         self._world = self.draws.world
         self.book = self._open_book(problem, lockstep_from, watched)
-        self._clock, self._due = self.book.match["round"], self.book.seats["due"]
-        self._pending, self._differences = self.book.seats["pending"], self.book.seats["differences"]
-        self._lapsed = np.zeros((2, len(self.book.cells)), np.int64)
+        book, self._lapsed = self.book, np.zeros((2, len(self.book.cells)), np.int64)
+        # Each exchange reads a few of these numbers, which is far quicker through memory views than through numpy.
+        self._clock, self._lapsed_rows = book.match["round"].data, [row.data for row in self._lapsed]
+        self._due, self._pending, self._differences = (
+            book.seats[name].data for name in ("due", "pending", "differences")
+        )
+        self._reports = [
+            [row.ravel().data for row in rows] for rows in zip(book.keys, book.rewards, book.differences, strict=True)
+        ]
         self._scratch = np.zeros(game.joint_arms, np.int64)
         self._curve_rounds = curve_rounds(game.rounds)
         self._scores: list[np.ndarray] = []
@@ -100,9 +106,9 @@ class Match:
             self._next_update = min(following, self._curve_rounds[len(self._scores)])
         stop = self.round + 1 if self.round >= self._stepping_from else min(self._next_update, self._block_end)
         status = kernel.play(self._world, self.book, stop)
-        self.round = self._clock.item()
+        self.round = self._clock[0]
         if status == kernel.BLOCKED:
-            return [(seat, self._wake(seat, due=True)) for seat, due in enumerate(self._due.tolist()) if due]
+            return [(seat, self._wake(seat, due=True)) for seat, due in enumerate(self._due) if due]
         if status != kernel.REACHED:
             raise DivergenceError(self.trials[status], self.round)
         if self._custom and not self.finished:
@@ -114,7 +120,7 @@ class Match:
         if self.round == self._curve_rounds[len(self._scores)]:
             self._scores.append(self.book.trials.copy())
         # These rounds are fixed in advance, so a wake here says nothing about the other players.
-        seats = [seat for seat, pending in enumerate(self._pending.tolist()) if pending or self.finished]
+        seats = [seat for seat, pending in enumerate(self._pending) if pending or self.finished]
         return [(seat, self._wake(seat, due=False)) for seat in seats]
 
     def accept(self, seat: int, wake: Wake, reply: Reply) -> None:
@@ -173,9 +179,9 @@ class Match:
             steps=np.zeros((cells, seats, 1), tables.STEP),
             guards=np.zeros((cells, seats, 1), tables.GUARD),
             queue=np.tile(np.arange(cells), (seats, 1)),
-            keys=np.zeros((seats, self._stride * trials), "<i4"),
-            rewards=np.zeros((seats, self._stride * trials), "<f8"),
-            differences=np.zeros((seats, self._stride * trials, 2), "<i4"),
+            keys=np.zeros((seats, self._stride * trials), np.int32),
+            rewards=np.zeros((seats, self._stride * trials), np.float64),
+            differences=np.zeros((seats, self._stride * trials, 2), np.int32),
             intentions=np.zeros((seats, trials, self._world.actions.shape[1] * watched), tables.INTENTION),
         )
         match = book.match[0]
@@ -191,16 +197,15 @@ class Match:
         return book
 
     def _wake(self, seat: int, due: bool) -> Wake:
-        book, pending, differences = self.book, self._pending.item(seat), b""
-        if count := self._differences.item(seat):
-            differences, self._differences[seat] = book.differences[seat, :count].tobytes(), 0
-        seen = book.keys[seat, :pending].tobytes(), book.rewards[seat, :pending].tobytes(), differences
-        self._pending[seat] = 0
+        keys, rewards, differences = self._reports[seat]
+        pending, different = self._pending[seat], self._differences[seat]
+        self._pending[seat] = self._differences[seat] = 0
+        seen = bytes(keys[:pending]), bytes(rewards[:pending]), bytes(differences[: 2 * different])
         if not due:
             return Wake(self.round, *seen, b"", b"", b"")
-        count = kernel.take_lapsed(book, seat, self._lapsed)
+        count, (cells, visits) = kernel.take_lapsed(self.book, seat, self._lapsed), self._lapsed_rows
         states = self._world.states[:, self.round - self.draws.block_start].tobytes()
-        return Wake(self.round, *seen, states, self._lapsed[0, :count].tobytes(), self._lapsed[1, :count].tobytes())
+        return Wake(self.round, *seen, states, bytes(cells[:count]), bytes(visits[:count]))
 
     def _draw_noise(self, seat: int) -> None:
         listening = (self.book.orders["mode"][:, seat] != SILENT).reshape(len(self.trials), -1).any(axis=1)

@@ -79,7 +79,8 @@ Message = Start | Ready | Wake | Reply | Failure
 Expected = TypeVar("Expected", bound=Message)
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Start, Ready, Wake, Reply, Failure)}
-_FIELD_TYPES = {name: (str, *kind.__annotations__.values()) for name, kind in _KINDS.items()}
+_FIELD_TYPES = {name: [str, *kind.__annotations__.values()] for name, kind in _KINDS.items()}
+_MESSAGE_TYPES = frozenset(_KINDS.values())
 
 
 def encode(message: Message) -> bytes:
@@ -90,10 +91,10 @@ def encode(message: Message) -> bytes:
 def decode(data: bytes) -> Message:
     """Turn any bytes into a message, or raise `ProtocolError`."""
     try:
-        message = msgpack.unpackb(data, max_array_len=16, max_map_len=0, list_hook=_message)
+        message: Message = msgpack.unpackb(data, max_array_len=16, max_map_len=0, list_hook=_message)
     except (ValueError, TypeError, msgpack.UnpackException) as error:
         raise ProtocolError(f"a message is not valid msgpack ({error or type(error).__name__})") from None
-    if not isinstance(message, Message):
+    if type(message) not in _MESSAGE_TYPES:
         raise ProtocolError("a message must be an array that starts with its kind")
     return message
 
@@ -105,10 +106,10 @@ def _message(items: list[Any]) -> Message:
     name = items[0]
     if name in ("Start", "Ready") and items[1:2] != [VERSION]:
         raise ProtocolError(f"the other end does not speak protocol version {VERSION}")
-    if tuple(map(type, items)) != _FIELD_TYPES[name]:
+    if [*map(type, items)] != _FIELD_TYPES[name]:
         fields = ", ".join(f"{field} ({kind.__name__})" for field, kind in _KINDS[name].__annotations__.items())
         raise ProtocolError(f"a {name} message must hold {fields}")
-    message: Message = _KINDS[name]._make(items[1:])
+    message: Message = tuple.__new__(_KINDS[name], items[1:])
     return message
 
 

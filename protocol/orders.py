@@ -23,6 +23,7 @@ LOW, LOW_SLOPE, HIGH, HIGH_SLOPE, LIMIT, CORRIDOR_FIELDS = range(6)
 _OPEN = np.array([-np.inf, 0, np.inf, 0, np.inf])
 
 _STEP_BUDGET = 2**20
+_INTEGER, _NO_CORRIDORS = np.dtype("<i8"), read_array(b"", "<f8", 0, 1, CORRIDOR_FIELDS)
 
 
 class Orders(NamedTuple):
@@ -71,7 +72,7 @@ def pack_orders(orders: Orders | None) -> tuple[int, bytes, bytes]:
     if joint_arms.dtype.kind not in "iu":
         raise TypeError(f"joint arms must be integers, not {joint_arms.dtype}")
     count, steps = joint_arms.shape
-    table = np.empty((count, HEAD + 2 * steps), "<i8")
+    table = np.empty((count, HEAD + 2 * steps), _INTEGER)
     table[:, CELL] = orders.cells
     table[:, VISITS] = orders.visits
     table[:, UNTIL] = orders.until
@@ -83,8 +84,10 @@ def pack_orders(orders: Orders | None) -> tuple[int, bytes, bytes]:
 
 
 def unpack_orders(reply: Reply, cells: int) -> tuple[Ints, Floats]:
-    """The table (orders, HEAD + 2·steps), and the corridors (orders, steps, 5) or (0, steps, 5)."""
+    """The table (orders, HEAD + 2·steps), and the corridors (orders, steps, 5) or an empty array."""
     if not 1 <= reply.steps <= max_steps(cells):
         raise ProtocolError(f"an order's cycle has {reply.steps} steps, and this group allows 1 to {max_steps(cells)}")
-    table = read_array(reply.orders, "<i8", -1, HEAD + 2 * reply.steps)
-    return table, read_array(reply.corridors, "<f8", len(table) if reply.corridors else 0, reply.steps, CORRIDOR_FIELDS)
+    table = read_array(reply.orders, _INTEGER, -1, HEAD + 2 * reply.steps)
+    if not reply.corridors:
+        return table, _NO_CORRIDORS
+    return table, read_array(reply.corridors, "<f8", len(table), reply.steps, CORRIDOR_FIELDS)

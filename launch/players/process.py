@@ -19,6 +19,8 @@ from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
 from unspoken.protocol.channel import LinkError, pair_socket
 
+# Imports make many objects and no garbage, so collection waits until they are done.
+_PROGRAM = "import gc; gc.disable(); from unspoken.agents.process import main; gc.freeze(); gc.enable(); main()"
 _TICK = 0.1  # seconds between checks that the player is alive
 _PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
 _FIXED = {
@@ -67,7 +69,7 @@ class PlayerProcess(ExitStack):
             path = import_path()
             environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "unspoken.agents.process"],
+                [sys.executable, "-P", "-u", "-c", _PROGRAM],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE if pause_at is None else None,
                 stderr=subprocess.STDOUT,

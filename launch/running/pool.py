@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from unspoken.launch.players.access import import_path
 from unspoken.launch.running.plan import Task
 
+_PROGRAM = "import gc; gc.set_threshold(100_000); from unspoken.launch.running.worker import main; main()"
 # As for players: a steady heap, and no idle BLAS threads.
 _ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25), "OPENBLAS_NUM_THREADS": "1"}
 
@@ -36,7 +37,7 @@ class Worker:
 
     def __init__(self, scratch: str) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "unspoken.launch.running.worker"],
+            [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(import_path()), "TMPDIR": scratch},

@@ -1,6 +1,5 @@
 """The environment's process: takes tasks on standard input, and plays each with fresh players."""
 
-import gc
 import os
 import pickle
 import queue
@@ -42,8 +41,3 @@ def main() -> None:
             tell("ended", play_group(task, folder, Ticker(lambda played: tell("played", played))))
         except OSError as error:
             tell("raised", error)
-
-
-if __name__ == "__main__":
-    gc.set_threshold(100_000)  # importing numba makes many objects and no garbage
-    main()
