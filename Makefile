@@ -21,7 +21,9 @@ lint: install
 bench: install
 	$(BIN)/python -m tests.benchmarks.speed
 
+# pip compiles an ordinary install but not an editable one, and a sandboxed player cannot save what it compiles.
 install: .venv/linked-$(FILES)
+	@$(BIN)/python -m compileall -q build/__editable__*
 
 .venv/linked-$(FILES): pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
