@@ -10,7 +10,7 @@ demo: install
 	$(BIN)/unspoken run demo
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

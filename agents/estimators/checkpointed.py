@@ -118,7 +118,8 @@ class Checkpointed(Estimator):
         return Interval(self._lower[keys], self._upper[keys])
 
     def samples_to_refresh(self, keys: Ints) -> Ints:
-        return self._due[keys] - self.count[keys]
+        samples: Ints = self._due[keys] - self.count[keys]
+        return samples
 
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
         return Hold(self.samples_to_refresh(keys), None)
