@@ -10,8 +10,6 @@ import tempfile
 from collections.abc import Iterable
 from typing import Any
 
-LAYERS = ("landlock", "seccomp")
-
 _COMPUTING = """
     brk munmap mremap mprotect madvise mbind get_mempolicy membarrier rseq set_robust_list set_tid_address
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import zmq
 
 from unspoken.agents.setup import Confinement, Inspection, Setup
 from unspoken.launch.players.access import import_path, readable
+from unspoken.launch.players.children import STEADY_HEAP, describe_exit
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
@@ -30,16 +30,6 @@ _FIXED = {
     # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
-# Without these, glibc hands the memory of each large message back to the kernel and faults it in again.
-STEADY_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25)}
-
-
-def describe_exit(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    with suppress(ValueError):
-        return f"was killed by {signal.Signals(-status).name}"
-    return f"was killed by signal {-status}"
 
 
 class PlayerProcess(ExitStack):

@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unspoken.launch.players.access import import_path
+from unspoken.launch.players.children import STEADY_HEAP, describe_exit
 from unspoken.launch.running.plan import Task
 
 _PROGRAM = "import gc; gc.set_threshold(100_000); from unspoken.launch.running.worker import main; main()"
-# As for players: a steady heap, and no idle BLAS threads.
-_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**24), "MALLOC_TRIM_THRESHOLD_": str(2**25), "OPENBLAS_NUM_THREADS": "1"}
+_ENVIRONMENT = STEADY_HEAP | {"OPENBLAS_NUM_THREADS": "1"}  # BLAS threads would only sit idle
 
 
 class Event(NamedTuple):
@@ -29,7 +29,7 @@ class Event(NamedTuple):
     value: Any
 
 
-NextTask = Callable[[], Task | None]
+NextTask = Callable[[], Task | None]  # one thread at a time may call it
 
 
 class Worker:
@@ -57,8 +57,6 @@ class Worker:
             while (event := Event(task, *pickle.load(self._process.stdout))).kind == "played":
                 yield event
         except (OSError, EOFError, pickle.UnpicklingError):
-            from unspoken.launch.players.process import describe_exit
-
             event = Event(task, "ended", f"the environment's process {describe_exit(self._process.wait())}")
         yield event
 

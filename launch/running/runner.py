@@ -1,7 +1,6 @@
 """Starting and resuming runs."""
 
 import errno
-import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -69,11 +68,10 @@ class Run:
 
     def _play(self, tasks: list[Task], progress: Progress, executor: Executor) -> list[dict[str, str]]:
         failures: dict[int, dict[str, str]] = {}
-        waiting, lock = iter(tasks), threading.Lock()
+        waiting = iter(tasks)
 
         def next_task() -> Task | None:
-            with lock:
-                return next((task for task in waiting if task.team not in failures), None)
+            return next((task for task in waiting if task.team not in failures), None)
 
         with closing(executor(next_task, self.folder.path.absolute(), progress)) as events:
             for task, kind, value in events:
