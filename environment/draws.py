@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unspoken.environment import kernel
 from unspoken.environment.game import Game
+from unspoken.environment.kernel import reward
 from unspoken.environment.nature import Adversary, Custom, NatureError, Oblivious
 from unspoken.environment.noise import Bernoulli
 from unspoken.environment.seeds import generator
@@ -72,10 +72,8 @@ class Draws:
         cluster = world.clusters[index * self.game.states + world.states[index, column]]
         for stream in self.streams:
             self.draw_noise(stream, index)
-        # A few rounds at a time are quicker uncompiled.
-        reward = getattr(kernel.reward, "py_func", kernel.reward)
-        draws = world.noise[self.streams, index, column]
-        return [float(reward(world, self.reward_kind, index, cluster, joint_arm, draw)) for draw in draws]
+        mean, draws = world.means[index, cluster, joint_arm], world.noise[self.streams, index, column]
+        return [float(reward(world, self.reward_kind, cluster, joint_arm, mean, draw)) for draw in draws]
 
     def state_means(self, index: int) -> Floats:
         """(states, joint arms) for the trial at `index` in the group."""

@@ -1,155 +1,81 @@
-"""The rules of the game, compiled: placing orders, and playing rounds until one needs a lapsed order.
+"""The compiled rules of play: rounds go by until one needs a lapsed order.
 
 Whether an order lapses depends only on its owner's own view. Blindness rests on that.
+Indices are unsigned where it matters, which spares numba its checks for negative ones.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from unspoken.environment.compiling import compiled, inlined
-from unspoken.environment.tables import ADDITIVE, BERNOULLI, Book, World
-from unspoken.protocol.arrays import Floats, Ints
-from unspoken.protocol.orders import (
-    ALERT,
-    CELL,
-    FOREVER,
-    HEAD,
-    HIGH,
-    HIGH_SLOPE,
-    LIMIT,
-    LOW,
-    LOW_SLOPE,
-    MODE,
-    SILENT,
-    UNKNOWN,
-    UNTIL,
-    VISITS,
-)
+from unspoken.environment.compiling import Tables, compiled
+from unspoken.environment.tables import ADDITIVE, BERNOULLI, NEVER, Book, World
+from unspoken.protocol.arrays import Ints
+from unspoken.protocol.orders import ALERT, FOREVER, SILENT
 
-# What `place` returns.
-PLACED, NEEDS_NOISE, BAD_CELL, BAD_ARM, BAD_REPEATS, BAD_SPAN, BAD_MODE, BAD_CORRIDOR, MISSING = range(9)
 # What `play` returns, unless it is the trial in which a replayed player left the record.
 REACHED, BLOCKED = -1, -2
 
 
-class _Round(NamedTuple):
-    """What stays the same during a round, held apart from the arrays so that it can stay in registers."""
+class _Visit(NamedTuple):
+    """One round of one trial."""
 
-    number: int
-    column: Any
+    trial: Any
+    column: Any  # the round's place in the block
+    cell: Any
+    joint_arm: Any
+
+
+class _Settings(NamedTuple):
+    """Copies of what never changes in a match, which can stay in registers."""
+
     reward_kind: int
     shows_actions: bool
     watched: bool
 
 
 @compiled
-def place(world: World, book: Book, seat: int, table: Ints, corridors: Floats, scratch: Ints) -> tuple[int, int]:
-    """Check and file a seat's orders. Returns an outcome, and the cell at fault if there is one."""
-    match, owner = book.match[0], book.seats[seat]
-    steps, outcome = (table.shape[1] - HEAD) // 2, PLACED
-    everyone = (1 << len(world.parts)) - 1
-    for row in range(len(table)):
-        cell = table[row, CELL]
-        if not 0 <= cell < len(book.cells):
-            return BAD_CELL, cell
-        if table[row, VISITS] < 1 or table[row, UNTIL] <= match["round"]:
-            return BAD_SPAN, cell
-        if not SILENT <= table[row, MODE] <= ALERT or not 0 <= table[row, UNKNOWN] <= everyone:
-            return BAD_MODE, cell
-        length = 0
-        while length < steps and table[row, HEAD + steps + length] > 0:
-            joint_arm = table[row, HEAD + length]
-            if not 0 <= joint_arm < len(world.scale):
-                return BAD_ARM, cell
-            step = book.steps[cell, seat, length]
-            step["joint_arm"], step["part"] = joint_arm, world.parts[owner["player"], joint_arm]
-            step["repeats"] = min(table[row, HEAD + steps + length], FOREVER)
-            earlier = scratch[joint_arm]
-            if earlier >= length or table[row, HEAD + earlier] != joint_arm:
-                scratch[joint_arm] = length
-            step["tally"] = scratch[joint_arm]
-            if len(corridors) and not _set_guard(book.guards[cell, seat, length], corridors[row, length]):
-                return BAD_CORRIDOR, cell
-            length += 1
-        if length == 0:
-            return BAD_REPEATS, cell
-
-        order = book.orders[cell, seat]
-        match["idle"] -= order["ends"] == 0
-        lockstep = match["round"] >= match["lockstep_from"]
-        order["ends"] = book.cells[cell]["visits"] + (1 if lockstep else min(table[row, VISITS], FOREVER))
-        book.cells[cell]["quiet_until"] = 0
-        order["until"] = min(table[row, UNTIL], FOREVER if lockstep else match["lockstep_from"])
-        order["length"] = length
-        order["unknown"], order["mode"] = table[row, UNKNOWN] & ~(1 << owner["player"]), table[row, MODE]
-        order["guarded"] = len(corridors) > 0
-        order["states_others"] = order["unknown"] | (1 << owner["player"]) != everyone
-        _enter_step(order, book.steps[cell, seat, 0], 0)
-        owner["expiry"] = min(owner["expiry"], order["until"])
-        trial = cell // match["states"]
-        if order["mode"] != SILENT and not world.drawn[owner["stream"], trial]:
-            outcome = NEEDS_NOISE
-    if owner["due"]:
-        for trial in range(len(book.trials)):
-            cell = _current_cell(world, match, trial)
-            if book.orders[cell, seat]["ends"] == 0:
-                return MISSING, cell
-        owner["due"] = False
-    return outcome, 0
-
-
-@compiled
-def play(world: World, book: Book, stop: int) -> int:
+def play(tables: Tables, stop: int) -> int:
     """Play rounds before `stop`, within the block. On BLOCKED, the seats that must be woken are marked due."""
+    world, book = tables[0]
     match = book.match[0]
     states, scripted, chaser = np.uint64(match["states"]), match["scripted"], match["chaser"]
+    settings = _Settings(match["reward_kind"], match["shows_actions"], match["watched"])
     while match["round"] < stop:
-        _expire(book)
-        if match["idle"] and _mark_due(world, book):
+        if match["expiry"] <= match["round"]:
+            _expire(book)
+        if match["idle"] and _is_blocked(world, book):
+            _call_for_orders(world, book)
             return BLOCKED
-        # Unsigned indices spare numba its checks for negative ones.
         column = np.uint64(match["round"] - match["block_start"])
-        now = _Round(match["round"], column, match["reward_kind"], match["shows_actions"], match["watched"])
         for trial in range(np.uint64(len(book.trials))):
             cell = trial * states + world.states[trial, column]
             here = book.cells[cell]
-            quiet = here["visits"] < here["quiet_until"]
-            joint_arm = np.uint64(here["joint_arm"] if quiet else _joint_arm(book, cell))
-            if not scripted:
-                world.actions[trial, column] = joint_arm
-            elif joint_arm != world.actions[trial, column] or not quiet:
-                if _joint_arm(book, cell) != world.parts[book.seats[0]["player"], world.actions[trial, column]]:
+            steady, joint_arm = here["visits"] < here["steady_until"], np.uint64(here["coming"])
+            if scripted:
+                recorded = np.uint64(world.actions[trial, column])
+                if joint_arm != np.uint64(world.parts[np.uint64(book.seats[0]["player"]), recorded]):
                     return np.int64(trial)  # type: ignore[return-value]
-                joint_arm, quiet = np.uint64(world.actions[trial, column]), False
+                steady, joint_arm = steady and recorded == here["played"], recorded
+            world.actions[trial, column] = joint_arm
             here["visits"] += 1
-            if not quiet:
-                _visit(world, book, now, trial, cell, joint_arm)
-            optimal = _score(world, book, now, trial, cell, joint_arm)
+            if not steady:
+                _visit(world, book, settings, _Visit(trial, column, cell, joint_arm))
+            elif here["observed"]:
+                _visit_steadily(world, book, settings, _Visit(trial, column, cell, joint_arm))
+            score = book.trials[trial]
+            score["regret"] += here["gap"]
+            score["optimal"] += here["optimal"]
+            score["disagreements"] += here["disagreed"]
             if chaser:
-                world.states[trial, np.int64(column) + 1] = (world.states[trial, column] + np.uint64(optimal)) % states
+                following = world.states[trial, column] + np.uint64(here["optimal"])
+                world.states[trial, column + np.uint64(1)] = following % states
         match["round"] += 1
     return REACHED
 
 
 @compiled
-def take_lapsed(book: Book, seat: int, lapsed: Ints) -> int:
-    """Move the seat's queue into `lapsed`, as rows of cells and of their visits so far. Returns how many."""
-    count = 0
-    for place_in_queue in range(book.seats[seat]["queued"]):
-        cell = book.queue[seat, place_in_queue]
-        order = book.orders[cell, seat]
-        order["queued"] = False
-        if order["ends"] == 0:
-            lapsed[0, count], lapsed[1, count] = cell, book.cells[cell]["visits"]
-            count += 1
-    book.seats[seat]["queued"] = 0
-    return count
-
-
-@inlined
-def reward(world: World, kind: int, trial: int, cluster: int, joint_arm: int, draw: float) -> Any:
-    mean = world.means[trial, cluster, joint_arm]
+def reward(world: World, kind: int, cluster: int, joint_arm: int, mean: float, draw: float) -> Any:
     if kind == ADDITIVE:
         return mean + world.scale[joint_arm] * draw
     if kind == BERNOULLI:
@@ -158,102 +84,99 @@ def reward(world: World, kind: int, trial: int, cluster: int, joint_arm: int, dr
     return world.samples[start + int(draw * count)]
 
 
-@inlined
-def _joint_arm(book: Book, cell: Any) -> Any:
-    joint_arm = np.uint32(0)
-    for seat in range(np.uint64(len(book.seats))):
-        joint_arm = np.uint32(joint_arm + book.orders[cell, seat]["part"])
-    return joint_arm
+@compiled
+def current_cell(world: World, match: Any, trial: int) -> Any:
+    column = np.uint64(match["round"] - match["block_start"])
+    return np.uint64(trial) * np.uint64(match["states"]) + world.states[np.uint64(trial), column]
 
 
-@inlined
-def _score(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> Any:
-    """Returns whether the joint arm was optimal."""
-    score, cluster = book.trials[trial], world.clusters[cell]
-    gap = world.best[trial, cluster] - world.means[trial, cluster, joint_arm]
-    score["regret"] += gap
-    score["optimal"] += gap == 0
-    score["disagreements"] += book.cells[cell]["disagreed"]
-    return gap == 0
+@compiled
+def enter_step(here: Any, order: Any, step: Any, number: Any) -> None:
+    here["coming"] += step["part"] - order["part"]
+    here["steady_until"] = 0
+    order["step"], order["intended"], order["part"] = number, step["joint_arm"], step["part"]
+    order["changes"] = min(order["ends"], here["visits"] + step["repeats"]) if order["length"] > 1 else order["ends"]
 
 
-@inlined
-def _visit(world: World, book: Book, now: _Round, trial: Any, cell: Any, joint_arm: Any) -> None:
-    """Show each seat its view of one round of one trial, and advance its order."""
+@compiled
+def _visit(world: World, book: Book, settings: _Settings, visit: _Visit) -> None:
+    """Show each seat its view of the visit, and advance its order."""
+    trial, column, cell, joint_arm = visit
     here, cluster = book.cells[cell], world.clusters[cell]
-    disagreed, states_others, quiet_until = False, False, FOREVER
+    visits, mean = here["visits"], world.means[trial, cluster, joint_arm]
+    disagreed, observed, states_others, steady_until = False, False, False, np.uint32(NEVER)
     for seat in range(np.uint64(len(book.seats))):
         order = book.orders[cell, seat]
-        different = order["intended"] != np.int64(joint_arm)
+        different = order["intended"] != joint_arm
         surprised = different and _stated_otherwise(world.parts, order, joint_arm)
         disagreed |= surprised
         states_others |= order["states_others"]
-        if now.watched:
-            intention = book.intentions[seat, trial, now.column]
+        steady_until = min(steady_until, order["changes"])
+        if settings.watched:
+            intention = book.intentions[seat, trial, column]
             intention["joint_arm"], intention["unknown"] = order["intended"], order["unknown"]
+            steady_until = np.uint32(1)
 
-        lapses = order["ends"] == here["visits"]
-        quiet = order["mode"] == SILENT and order["length"] == 1 and not now.watched
-        quiet_until = min(quiet_until, order["ends"] - 1 if quiet else 0)
+        lapses = False
         if order["mode"] != SILENT:
-            owner = book.seats[seat]
-            draw = world.noise[owner["stream"], trial, now.column]
-            earned, pending = reward(world, now.reward_kind, trial, cluster, joint_arm, draw), owner["pending"]
-            book.keys[seat, pending] = np.int64(cell) * len(world.scale) + order["intended"]
-            book.rewards[seat, pending], owner["pending"] = earned, pending + np.uint64(1)
-            if different and now.shows_actions:
-                book.differences[seat, owner["differences"], 0] = pending
+            observed, owner = True, book.seats[seat]
+            if different and settings.shows_actions:
+                book.differences[seat, owner["differences"], 0] = owner["pending"]
                 book.differences[seat, owner["differences"], 1] = joint_arm
                 owner["differences"] += np.uint64(1)
-                lapses |= surprised and order["mode"] == ALERT
+                lapses, steady_until = surprised and order["mode"] == ALERT, np.uint32(1)
+            earned = _report(world, book, settings, visit, seat, mean)
             if order["guarded"]:
                 tally = book.guards[cell, seat, book.steps[cell, seat, order["step"]]["tally"]]
                 lapses |= _leaves(book.guards[cell, seat, order["step"]], tally, earned)
+                steady_until = np.uint32(1)
 
-        if lapses:
+        if lapses or visits == order["ends"]:
             _lapse(book, seat, cell)
-        elif order["length"] > 1:
-            order["repeats_left"] -= 1
-            if order["repeats_left"] == 0:
-                following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
-                _enter_step(order, book.steps[cell, seat, following], following)
-    here["quiet_until"], here["joint_arm"], here["disagreed"] = quiet_until, joint_arm, disagreed
+        elif visits == order["changes"]:
+            following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
+            enter_step(here, order, book.steps[cell, seat, following], following)
+
+    gap = world.best[trial, cluster] - mean
+    here["steady_until"], here["played"], here["mean"], here["gap"] = steady_until - 1, joint_arm, mean, gap
+    here["optimal"], here["disagreed"], here["observed"] = gap == 0, disagreed, observed
     score = book.trials[trial]
     score["states_others"] |= states_others
     if disagreed and score["disagreements"] == 0:
-        score["first_disagreement"] = now.number
+        score["first_disagreement"] = book.match[0]["round"]
 
 
-@inlined
-def _current_cell(world: World, match: Any, trial: int) -> Any:
-    return trial * match["states"] + world.states[trial, match["round"] - match["block_start"]]
+@compiled
+def _visit_steadily(world: World, book: Book, settings: _Settings, visit: _Visit) -> None:
+    for seat in range(np.uint64(len(book.seats))):
+        if book.orders[visit.cell, seat]["mode"] != SILENT:
+            _report(world, book, settings, visit, seat, book.cells[visit.cell]["mean"])
 
 
-@inlined
+@compiled
+def _report(world: World, book: Book, settings: _Settings, visit: _Visit, seat: Any, mean: float) -> Any:
+    """Add the visit to the seat's next wake, and return its reward."""
+    trial, column, cell, joint_arm = visit
+    owner = book.seats[seat]
+    draw, place = world.noise[owner["stream"], trial, column], owner["pending"]
+    earned = reward(world, settings.reward_kind, world.clusters[cell], joint_arm, mean, draw)
+    book.keys[seat, place] = cell * np.uint64(len(world.scale)) + book.orders[cell, seat]["intended"]
+    book.rewards[seat, place], owner["pending"] = earned, place + np.uint64(1)
+    return earned
+
+
+@compiled
 def _stated_otherwise(parts: Ints, order: Any, joint_arm: int) -> bool:
     """Whether a coordinate that the order states was not the one played."""
-    differs = False
-    for player in range(len(parts)):
-        differs |= not order["unknown"] >> player & 1 and parts[player, order["intended"]] != parts[player, joint_arm]
-    return differs
+    if not order["states_others"]:
+        return False
+    for player in range(np.uint64(len(parts))):
+        if not order["unknown"] >> player & 1 and parts[player, order["intended"]] != parts[player, joint_arm]:
+            return True
+    return False
 
 
-@inlined
-def _enter_step(order: Any, step: Any, number: Any) -> None:
-    order["step"], order["repeats_left"] = number, step["repeats"]
-    order["intended"], order["part"] = step["joint_arm"], step["part"]
-
-
-@inlined
-def _set_guard(guard: Any, corridor: Floats) -> bool:
-    guard["low"], guard["low_slope"], guard["limit"] = corridor[LOW], corridor[LOW_SLOPE], corridor[LIMIT]
-    guard["high"], guard["high_slope"] = corridor[HIGH], corridor[HIGH_SLOPE]
-    guard["count"] = guard["total"] = 0
-    numbers = not (np.isnan(corridor[LOW]) or np.isnan(corridor[HIGH]) or np.isnan(corridor[LIMIT]))
-    return bool(numbers and np.isfinite(corridor[LOW_SLOPE]) and np.isfinite(corridor[HIGH_SLOPE]))
-
-
-@inlined
+@compiled
 def _leaves(guard: Any, tally: Any, earned: float) -> Any:
     earlier = tally["count"]
     tally["count"] += 1
@@ -262,15 +185,16 @@ def _leaves(guard: Any, tally: Any, earned: float) -> Any:
     return (tally["total"] < low) | (tally["total"] > high) | (abs(earned) > guard["limit"])
 
 
-@inlined
-def _lapse(book: Book, seat: int, cell: int) -> None:
-    book.orders[cell, seat]["ends"] = book.cells[cell]["quiet_until"] = 0
+@compiled
+def _lapse(book: Book, seat: Any, cell: Any) -> None:
+    book.orders[cell, seat]["ends"] = 0
+    book.cells[cell]["idle"] += 1
     book.match[0]["idle"] += 1
     _enqueue(book, seat, cell)
 
 
-@inlined
-def _enqueue(book: Book, seat: int, cell: int) -> None:
+@compiled
+def _enqueue(book: Book, seat: Any, cell: Any) -> None:
     order, owner = book.orders[cell, seat], book.seats[seat]
     if not order["queued"]:
         order["queued"] = True
@@ -278,29 +202,48 @@ def _enqueue(book: Book, seat: int, cell: int) -> None:
         owner["queued"] += 1
 
 
-@inlined
+@compiled
 def _expire(book: Book) -> None:
-    now = book.match[0]["round"]
-    for seat in range(len(book.seats)):
-        owner = book.seats[seat]
-        if owner["expiry"] > now:
-            continue
-        owner["expiry"] = FOREVER
-        for cell in range(len(book.cells)):
+    match = book.match[0]
+    match["expiry"] = FOREVER
+    for cell in range(np.uint64(len(book.cells))):
+        for seat in range(np.uint64(len(book.seats))):
             order = book.orders[cell, seat]
-            if order["ends"] and order["until"] <= now:
+            if order["ends"] and order["until"] <= match["round"]:
                 _lapse(book, seat, cell)
             elif order["ends"]:
-                owner["expiry"] = min(owner["expiry"], order["until"])
+                match["expiry"] = min(match["expiry"], order["until"])
 
 
-@inlined
-def _mark_due(world: World, book: Book) -> bool:
-    blocked = False
+@compiled
+def _is_blocked(world: World, book: Book) -> bool:
+    for trial in range(len(book.trials)):  # noqa: SIM110 - numba has no generators
+        if book.cells[current_cell(world, book.match[0], trial)]["idle"]:
+            return True
+    return False
+
+
+@compiled
+def _call_for_orders(world: World, book: Book) -> None:
+    """Mark the seats whose orders this round needs, and list all the lapsed cells of each."""
+    match = book.match[0]
     for trial in range(len(book.trials)):
-        cell = _current_cell(world, book.match[0], trial)
-        for seat in range(len(book.seats)):
+        cell = current_cell(world, match, trial)
+        book.current_states[trial] = world.states[trial, match["round"] - match["block_start"]]
+        for seat in range(np.uint64(len(book.seats))):
             if book.orders[cell, seat]["ends"] == 0:
                 _enqueue(book, seat, cell)
-                book.seats[seat]["due"] = blocked = True
-    return blocked
+                book.seats[seat]["due"] = True
+    for seat in range(len(book.seats)):
+        owner = book.seats[seat]
+        if not owner["due"]:
+            continue
+        owner["lapsed"] = 0
+        for place in range(owner["queued"]):
+            queued = book.queue[seat, place]
+            book.orders[queued, seat]["queued"] = False
+            if book.orders[queued, seat]["ends"] == 0:
+                book.lapsed[seat, owner["lapsed"]] = queued
+                book.lapsed_visits[seat, owner["lapsed"]] = book.cells[queued]["visits"]
+                owner["lapsed"] += 1
+        owner["queued"] = 0

@@ -12,6 +12,7 @@ from unspoken.protocol.arrays import Floats, Ints, Records
 BLOCK = 15_000  # rounds drawn and recorded at a time; not a power of two, whose rows would collide in the CPU cache
 
 ADDITIVE, BERNOULLI, RESAMPLED = range(3)
+NEVER = 2**32 - 1  # a count of visits
 
 
 def _record(**fields: str) -> np.dtype[np.void]:
@@ -23,6 +24,8 @@ MATCH = _record(
     block_start="i8",
     states="i8",
     idle="i8",  # lapsed orders, over all seats
+    expiry="i8",  # no order expires before this round
+    fault="i8",  # the cell of an order that was refused
     reward_kind="i8",
     lockstep_from="i8",  # from this round on, every order is cut to one visit
     shows_actions="?",
@@ -36,19 +39,19 @@ SEAT = _record(
     pending="u8",  # visits not yet reported
     differences="u8",
     queued="i8",  # lapsed cells not yet announced
-    expiry="i8",  # no order expires before this round
+    lapsed="i8",  # those to announce in this wake
     due="?",
 )
 TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreement="i8", states_others="?")
 ORDER = _record(
     ends="u4",  # the cell's count of visits at which it lapses; 0 once it has
+    changes="u4",  # the count at which it lapses or moves to its next step
     until="i4",
     length="u4",
     step="u4",
-    repeats_left="i4",
-    intended="i4",
+    intended="u4",
     part="i4",  # this player's term in the number of the intended joint arm
-    unknown="i4",
+    unknown="u4",
     mode="i1",
     guarded="?",  # it has corridors
     states_others="?",
@@ -56,15 +59,21 @@ ORDER = _record(
 )
 CELL = _record(
     visits="u4",
-    # Up to this count of visits every order stands, silent and unchanging, so each visit is like the last.
-    quiet_until="u4",
-    joint_arm="u4",
+    steady_until="u4",  # before this count no order can change, so a visit repeats the last but for its rewards
+    coming="i4",  # the joint arm of the next visit: the sum of the orders' parts
+    idle="u1",  # lapsed orders
+    # The rest describe the last visit.
+    observed="?",
+    optimal="?",
     disagreed="?",
+    played="u4",
+    mean="f8",
+    gap="f8",
 )
 STEP = _record(
-    joint_arm="i4",
+    joint_arm="u4",
     part="i4",
-    repeats="i4",
+    repeats="u4",
     tally="u4",  # the first step with this joint arm, which keeps the count and total for all of them
 )
 GUARD = _record(low="f8", low_slope="f8", high="f8", high_slope="f8", limit="f8", count="f8", total="f8")
@@ -97,11 +106,43 @@ class Book(NamedTuple):
     orders: Records  # (cells, seats) ORDER
     steps: Records  # (cells, seats, steps) STEP
     guards: Records  # (cells, seats, steps) GUARD
+    first_steps: Ints  # (joint arms,): scratch, for finding a step's tally
     queue: Ints  # (seats, cells)
-    keys: Ints  # (seats, capacity): this and the next two are the fields of the next wake
+    keys: Ints  # (seats, capacity): this and the next five are the fields of the next wake
     rewards: Floats  # (seats, capacity)
     differences: Ints  # (seats, capacity, 2)
+    current_states: Ints  # (trials,)
+    lapsed: Ints  # (seats, cells)
+    lapsed_visits: Ints  # (seats, cells)
     intentions: Records  # (seats, trials, block) INTENTION, when watched
+
+
+def open_book(world: World, seats: int, rounds_per_wake: int, watched: bool) -> Book:
+    """A book in which no cell has an order yet."""
+    (trials, block), cells = world.actions.shape, len(world.clusters)
+    capacity = rounds_per_wake * trials
+    book = Book(
+        match=np.zeros(1, MATCH),
+        seats=np.zeros(seats, SEAT),
+        trials=np.zeros(trials, TRIAL),
+        cells=np.zeros(cells, CELL),
+        orders=np.zeros((cells, seats), ORDER),
+        steps=np.zeros((cells, seats, 1), STEP),
+        guards=np.zeros((cells, seats, 1), GUARD),
+        first_steps=np.zeros(len(world.scale), np.int64),
+        queue=np.tile(np.arange(cells), (seats, 1)),
+        keys=np.zeros((seats, capacity), np.int32),
+        rewards=np.zeros((seats, capacity), np.float64),
+        differences=np.zeros((seats, capacity, 2), np.int32),
+        current_states=np.zeros(trials, np.int32),
+        lapsed=np.zeros((seats, cells), np.int64),
+        lapsed_visits=np.zeros((seats, cells), np.int64),
+        intentions=np.zeros((seats, trials, block * watched), INTENTION),
+    )
+    book.match["idle"], book.cells["idle"] = cells * seats, seats
+    book.seats["queued"], book.orders["queued"] = cells, True
+    book.trials["first_disagreement"] = -1
+    return book
 
 
 class Block(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken.protocol.arrays import Floats, Ints
-from unspoken.protocol.messages import ProtocolError, Reply, read_array
+from unspoken.protocol.messages import ProtocolError, Reply
 
 FOREVER = 2**31 - 1
 
@@ -23,7 +23,7 @@ LOW, LOW_SLOPE, HIGH, HIGH_SLOPE, LIMIT, CORRIDOR_FIELDS = range(6)
 _OPEN = np.array([-np.inf, 0, np.inf, 0, np.inf])
 
 _STEP_BUDGET = 2**20
-_INTEGER, _NO_CORRIDORS = np.dtype("<i8"), read_array(b"", "<f8", 0, 1, CORRIDOR_FIELDS)
+_INTEGER = np.dtype("<i8")
 
 
 class Orders(NamedTuple):
@@ -83,11 +83,12 @@ def pack_orders(orders: Orders | None) -> tuple[int, bytes, bytes]:
     return steps, table.tobytes(), b"" if orders.corridors is None else np.asarray(orders.corridors, "<f8").tobytes()
 
 
-def unpack_orders(reply: Reply, cells: int) -> tuple[Ints, Floats]:
-    """The table (orders, HEAD + 2·steps), and the corridors (orders, steps, 5) or an empty array."""
-    if not 1 <= reply.steps <= max_steps(cells):
-        raise ProtocolError(f"an order's cycle has {reply.steps} steps, and this group allows 1 to {max_steps(cells)}")
-    table = read_array(reply.orders, _INTEGER, -1, HEAD + 2 * reply.steps)
-    if not reply.corridors:
-        return table, _NO_CORRIDORS
-    return table, read_array(reply.corridors, "<f8", len(table), reply.steps, CORRIDOR_FIELDS)
+def count_orders(reply: Reply, cells: int) -> int:
+    """How many orders a reply holds. Raises `ProtocolError` unless its fields have just the lengths for that many."""
+    steps = reply.steps
+    if steps != 1 and not 1 <= steps <= max_steps(cells):
+        raise ProtocolError(f"an order's cycle has {steps} steps, and this group allows 1 to {max_steps(cells)}")
+    count, rest = divmod(len(reply.orders), 8 * (HEAD + 2 * steps))
+    if rest or len(reply.corridors) not in (0, 8 * CORRIDOR_FIELDS * steps * count):
+        raise ProtocolError(f"the orders or their corridors have the wrong length for {steps} steps")
+    return count

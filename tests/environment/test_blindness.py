@@ -98,7 +98,7 @@ def test_it_would_notice_players_being_woken_together(problem, monkeypatch):
 
     def leaky(match):
         wakes = advance(match)
-        return wakes if not wakes or wakes[0][0] == 0 else [(0, match._wake(0, due=False)), *wakes]
+        return wakes if not wakes or wakes[0][0] == 0 else [(0, match._desk.report(0, match.round)), *wakes]
 
     monkeypatch.setattr(Match, "advance", leaky)
     assert not is_blind(problem, 0, monkeypatch)

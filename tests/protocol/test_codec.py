@@ -22,7 +22,7 @@ from unspoken.protocol.messages import (
     decode,
     encode,
 )
-from unspoken.protocol.orders import unpack_orders
+from unspoken.protocol.orders import count_orders
 from unspoken.protocol.stream import Envelope, unseal
 
 FIELDS = {
@@ -77,7 +77,7 @@ def test_any_fields_give_arrays_or_a_protocol_error(start, reply):
     with contextlib.suppress(ProtocolError):
         assert all(briefing.player < len(briefing.arms) for briefing in unpack_briefings(start))
     with contextlib.suppress(ProtocolError):
-        assert unpack_orders(reply, 4)[0].shape[1] == 5 + 2 * reply.steps
+        assert count_orders(reply, 4) * 8 * (5 + 2 * reply.steps) == len(reply.orders)
 
 
 @pytest.mark.parametrize("data", [b"\x91" * 100_000 + b"\x00", b"\xdd\xff\xff\xff\xff", b"\xc6\xff\xff\xff\xff"])
