@@ -2,9 +2,13 @@
 
 from typing import Protocol
 
+import numpy as np
 import zmq
 
 from unspoken.protocol.messages import MAX_MESSAGE_BYTES
+
+# Until a block this large has been freed, glibc returns each message's memory to the kernel, and faults it in again.
+np.empty(2**24, np.uint8)
 
 
 class LinkError(Exception):

@@ -7,8 +7,10 @@ from pathlib import Path
 from unspoken.agents.catalogue import BUILT_IN
 from unspoken.agents.traits import Traits, describe
 from unspoken.launch.errors import InputError
+from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
+from unspoken.protocol.channel import LinkError
 from unspoken.protocol.problems import PROBLEMS
 
 
@@ -20,9 +22,6 @@ def inspect_member(
     if member.label in BUILT_IN or options.in_process:
         report = describe(member.code, member.params)
     else:
-        from unspoken.launch.players.process import PlayerProcess
-        from unspoken.protocol.channel import LinkError
-
         try:
             with PlayerProcess(
                 member, files, hidden, options, inspect="class and params" if check_params else "class"

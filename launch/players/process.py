@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,6 @@ import zmq
 
 from unspoken.agents.setup import Confinement, Inspection, Setup
 from unspoken.launch.players.access import import_path, readable
-from unspoken.launch.players.children import STEADY_HEAP, describe_exit
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
@@ -30,6 +30,14 @@ _FIXED = {
     # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    with suppress(ValueError):
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"was killed by signal {-status}"
 
 
 class PlayerProcess(ExitStack):
@@ -63,8 +71,9 @@ class PlayerProcess(ExitStack):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE if pause_at is None else None,
                 stderr=subprocess.STDOUT,
-                env=environment | _FIXED | STEADY_HEAP | {"PYTHONPATH": os.pathsep.join(path)},
+                env=environment | _FIXED | {"PYTHONPATH": os.pathsep.join(path)},
                 cwd=os.path.abspath(os.sep),
+                start_new_session=pause_at is None,  # so that Ctrl-C reaches its supervisor alone
             )
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)

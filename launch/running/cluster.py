@@ -90,7 +90,7 @@ def play_shipped(task: Task, files: dict[str, bytes], version: str) -> Shipment:
         (results / GROUPS).mkdir(parents=True)
         if files:
             task = _unpacked(task, files, root)
-        with closing(run_locally(iter([task, None]).__next__, results, 1)) as events:
+        with closing(run_locally(iter([task, None]).__next__, results, 1, first_here=False)) as events:
             *_, last = events
         if last.kind == "raised":
             raise last.value

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from unspoken.environment.nature import NatureError
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
+from unspoken.launch.players.in_process import InProcessPlayer
+from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.running.plan import Task
 from unspoken.launch.running.user_nature import importing
@@ -41,21 +43,19 @@ class Ticker(Watcher):
 
 
 @contextmanager
-def local_seats(task: Task, folder: Path) -> Iterator[Sequence[Seat]]:
+def local_seats(task: Task, folder: Path, while_waiting: Callable[[], None] = lambda: None) -> Iterator[Sequence[Seat]]:
     """Fresh players on this machine. What they print is saved when they end."""
-    from unspoken.launch.players.in_process import InProcessPlayer
-    from unspoken.launch.players.process import PlayerProcess
-
     players: list[InProcessPlayer | PlayerProcess] = []
     try:
         with ExitStack() as stack:
             for member in task.roster.members:
-                if task.options.in_process:
-                    players.append(stack.enter_context(InProcessPlayer(member)))
-                else:
-                    players.append(
-                        stack.enter_context(PlayerProcess(member, task.roster.files, task.hidden, task.options))
+                players.append(
+                    stack.enter_context(InProcessPlayer(member))
+                    if task.options.in_process
+                    else stack.enter_context(
+                        PlayerProcess(member, task.roster.files, task.hidden, task.options, while_waiting=while_waiting)
                     )
+                )
             yield players
     finally:
         for number, player in enumerate(players):

@@ -1,4 +1,4 @@
-"""Runs tasks on environment processes of this machine."""
+"""Runs tasks on this machine, one at a time in each job."""
 
 import os
 import pickle
@@ -8,17 +8,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unspoken.environment.nature import Custom
 from unspoken.launch.players.access import import_path
-from unspoken.launch.players.children import STEADY_HEAP, describe_exit
+from unspoken.launch.players.process import describe_exit
 from unspoken.launch.running.plan import Task
+from unspoken.launch.running.worker import Tell, play_and_tell
 
 _PROGRAM = "import gc; gc.set_threshold(100_000); from unspoken.launch.running.worker import main; main()"
-_ENVIRONMENT = STEADY_HEAP | {"OPENBLAS_NUM_THREADS": "1"}  # BLAS threads would only sit idle
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # BLAS threads would only sit idle
 
 
 class Event(NamedTuple):
@@ -30,6 +32,10 @@ class Event(NamedTuple):
 
 
 NextTask = Callable[[], Task | None]  # one thread at a time may call it
+
+
+class _StoppedError(Exception):
+    """The run is over, and its unfinished groups are dropped."""
 
 
 class Worker:
@@ -48,17 +54,17 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def play(self, task: Task, folder: Path) -> Iterator[Event]:
+    def play(self, task: Task, folder: Path, tell: Tell) -> None:
         assert self._process.stdin
         assert self._process.stdout
         try:
             self._process.stdin.write(pickle.dumps((task, folder)))
             self._process.stdin.flush()
-            while (event := Event(task, *pickle.load(self._process.stdout))).kind == "played":
-                yield event
+            while (news := pickle.load(self._process.stdout))[0] == "played":
+                tell(*news)
         except (OSError, EOFError, pickle.UnpicklingError):
-            event = Event(task, "ended", f"the environment's process {describe_exit(self._process.wait())}")
-        yield event
+            news = "ended", f"the environment's process {describe_exit(self._process.wait())}"
+        tell(*news)
 
     def kill(self) -> None:
         if self.alive:
@@ -71,33 +77,50 @@ class Worker:
             pass
 
 
-def run_locally(next_task: NextTask, folder: Path, jobs: int) -> Generator[Event, None, None]:
-    """Events of all tasks as they happen. Closing the iterator ends every process."""
+def run_locally(next_task: NextTask, folder: Path, jobs: int, first_here: bool = True) -> Generator[Event, None, None]:
+    """Events of all tasks as they happen. Closing the iterator ends every process.
+
+    With `first_here`, the first job's environment is a thread of this process, which has nothing left to import.
+    """
     events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
     workers: list[Worker] = []
     lock, stopping = threading.Lock(), threading.Event()
 
-    def work(scratch: str) -> None:
+    def check_wanted() -> None:
+        if stopping.is_set():
+            raise _StoppedError
+
+    def work(here: bool, scratch: str) -> None:
         worker, task = None, None
+
+        def tell(kind: str, value: Any) -> None:
+            assert task is not None
+            events.put(Event(task, kind, value))
+
         try:
             while True:
                 with lock:
                     if stopping.is_set() or (task := next_task()) is None:
                         return
-                    if worker is None or not worker.alive:
+                    # A user's nature may print, crash or hang, which must not take the launcher with it.
+                    here = here and not isinstance(task.game.nature, Custom)
+                    if not here and (worker is None or not worker.alive):
                         workers.append(worker := Worker(scratch))
-                for event in worker.play(task, folder):
-                    events.put(event)
+                if worker:
+                    worker.play(task, folder, tell)
+                else:
+                    play_and_tell(task, folder, tell, check_wanted)
         except Exception as error:
-            assert task is not None
-            events.put(Event(task, "raised", error))
+            tell("raised", error)
         finally:
             if worker:
                 worker.close()
             events.put(None)
 
     with tempfile.TemporaryDirectory(prefix="unspoken-", ignore_cleanup_errors=True) as scratch:
-        threads = [threading.Thread(target=work, args=(scratch,), daemon=True) for _ in range(jobs)]
+        threads = [
+            threading.Thread(target=work, args=(first_here and job == 0, scratch), daemon=True) for job in range(jobs)
+        ]
         try:
             for thread in threads:
                 thread.start()

@@ -12,6 +12,7 @@ from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import Study
 from unspoken.launch.experiments.teams import resolve_teams
 from unspoken.launch.players.roster import Roster
+from unspoken.launch.running.group import Ticker, play_group
 from unspoken.launch.running.options import Options
 from unspoken.launch.running.plan import Task, job_count, plan
 from unspoken.launch.running.pool import Event, NextTask, run_locally
@@ -148,8 +149,6 @@ def _check_options(options: Options) -> None:
 
 
 def _run_in_process(next_task: NextTask, folder: Path, progress: Progress) -> Generator[Event, None, None]:
-    from unspoken.launch.running.group import Ticker, play_group
-
     for task in iter(next_task, None):
         ticker = Ticker(lambda played, task=task: progress.played(task, played))  # type: ignore[misc]
         yield Event(task, "ended", play_group(task, folder, ticker))

@@ -1,24 +1,42 @@
-"""The environment's process: takes tasks on standard input, and plays each with fresh players."""
+"""A job's environment: plays each task with fresh players. As a process, it takes its tasks on standard input."""
 
+import functools
 import os
 import pickle
 import queue
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from unspoken.agents.lifeline import die_with_parent
-from unspoken.launch.running.group import Ticker, play_group
+from unspoken.launch.running.group import Ticker, local_seats, play_group
 from unspoken.launch.running.plan import Task
+
+Tell = Callable[[str, Any], None]
+
+
+def play_and_tell(task: Task, folder: Path, tell: Tell, check_wanted: Callable[[], None] = lambda: None) -> None:
+    """`check_wanted` is called a few times a second, and may raise to drop the task."""
+    if hasattr(os, "SCHED_BATCH"):
+        # For this thread and its players. A woken one then does not displace the one still sending to the others.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+
+    def report(played: int) -> None:
+        check_wanted()
+        tell("played", played)
+
+    try:
+        seating = functools.partial(local_seats, while_waiting=check_wanted)
+        tell("ended", play_group(task, folder, Ticker(report), seating))
+    except OSError as error:
+        tell("raised", error)
 
 
 def main() -> None:
     die_with_parent()
-    if hasattr(os, "SCHED_BATCH"):
-        # Players inherit this. A woken process then no longer displaces the one that is still sending to the others.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a user's nature may print
     tasks: queue.SimpleQueue[tuple[Task, Path]] = queue.SimpleQueue()
@@ -36,8 +54,4 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     while True:
-        task, folder = tasks.get()
-        try:
-            tell("ended", play_group(task, folder, Ticker(lambda played: tell("played", played))))
-        except OSError as error:
-            tell("raised", error)
+        play_and_tell(*tasks.get(), tell)
