@@ -1,6 +1,5 @@
 """The player process: confines itself, connects, and only then loads its agent and plays."""
 
-import json
 import os
 import pickle
 import sys
@@ -12,7 +11,6 @@ from unspoken.agents import sandbox
 from unspoken.agents.lifeline import die_with_parent, exit_when_input_closes
 from unspoken.agents.player import Player
 from unspoken.agents.setup import Setup
-from unspoken.agents.traits import describe
 from unspoken.protocol.briefing import unpack_briefings
 from unspoken.protocol.channel import pair_socket
 from unspoken.protocol.messages import VERSION, Ready, Start, Wake, decode, encode, expect
@@ -42,6 +40,10 @@ def main() -> None:
         start = None if setup.inspect else expect(decode(opening), Start)
         link.send(encode(Ready(VERSION, ",".join(isolation))))
         if start is None:
+            import json
+
+            from unspoken.agents.traits import describe
+
             link.send(json.dumps(describe(setup.code, None if setup.inspect == "class" else setup.params)).encode())
         else:
             _play(link, start, setup)

@@ -33,9 +33,9 @@ class Desk:
             (seat, self._wake(seat, round, states, self._lapsed[seat])) for seat, due in enumerate(self._due) if due
         ]
 
-    def report(self, seat: int, round: int) -> Wake:
-        """A wake that asks for no orders."""
-        return self._wake(seat, round, b"", 0)
+    def reports(self, round: int, least: int) -> list[tuple[int, Wake]]:
+        """A wake that asks for no orders, for each seat that has at least this many visits to be told of."""
+        return [(seat, self._wake(seat, round, b"", 0)) for seat, count in enumerate(self._pending) if count >= least]
 
     def place(self, seat: int, reply: Reply) -> bool:
         """Take a seat's orders, or raise `ProtocolError`. Returns whether some need noise that has not been drawn."""

@@ -19,7 +19,8 @@ from unspoken.protocol.messages import ProtocolError, Reply, Wake
 from unspoken.protocol.orders import FOREVER, SILENT
 from unspoken.protocol.problems import PROBLEMS
 
-OBSERVATIONS_PER_WAKE = 2**15
+# A seat is sent its reports once it has this many, which is looked at each time that it may have had a few more.
+_REPORTS_PER_WAKE, _REPORTS_PER_CHECK = 2**15, 2**13
 
 
 class Script(NamedTuple):
@@ -63,7 +64,7 @@ class Match:
         self._script, self._on_block = script, on_block
         self._custom = game.nature if isinstance(game.nature, Custom) and not script else None
         self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
-        self._stride = max(1, min(OBSERVATIONS_PER_WAKE // len(trials), game.rounds))
+        self._stride = max(1, min(_REPORTS_PER_CHECK // len(trials), game.rounds))
         self._world = self.draws.world
         self.book = self._open_book(problem, lockstep_from, watched)
         self._desk = Desk(self._world, self.book)
@@ -98,11 +99,12 @@ class Match:
             self._end_block()
         if self.round < self._next_update:
             return []
+        least = _REPORTS_PER_WAKE
         if self.round == self._curve_rounds[len(self._scores)]:
             self._scores.append(self.book.trials.copy())
-        # These rounds are fixed in advance, so a wake here says nothing about the other players.
-        reports = [(seat, self._desk.report(seat, self.round)) for seat in range(len(self.players))]
-        return [(seat, wake) for seat, wake in reports if wake.keys or self.finished]
+            least = 0 if self.finished else 1
+        # These rounds are fixed in advance and the count is the seat's own, so a wake says nothing about the others.
+        return self._desk.reports(self.round, least)
 
     def accept(self, seat: int, wake: Wake, reply: Reply) -> None:
         """Take a seat's reply to `wake`, or raise `ProtocolError`."""
@@ -141,7 +143,7 @@ class Match:
         )
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
-        book = open_book(self._world, len(self.players), self._stride, watched)
+        book = open_book(self._world, len(self.players), _REPORTS_PER_WAKE + self._stride * len(self.trials), watched)
         match = book.match[0]
         match["states"], match["reward_kind"] = self.game.states, self.draws.reward_kind
         match["shows_actions"], match["watched"] = PROBLEMS[problem].shows_actions, watched

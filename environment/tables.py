@@ -117,10 +117,9 @@ class Book(NamedTuple):
     intentions: Records  # (seats, trials, block) INTENTION, when watched
 
 
-def open_book(world: World, seats: int, rounds_per_wake: int, watched: bool) -> Book:
-    """A book in which no cell has an order yet."""
+def open_book(world: World, seats: int, capacity: int, watched: bool) -> Book:
+    """A book in which no cell has an order yet. A wake can report up to `capacity` visits."""
     (trials, block), cells = world.actions.shape, len(world.clusters)
-    capacity = rounds_per_wake * trials
     book = Book(
         match=np.zeros(1, MATCH),
         seats=np.zeros(seats, SEAT),

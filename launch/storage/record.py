@@ -29,7 +29,7 @@ class Recorder(ExitStack):
     def __init__(self, path: Path, game: Game) -> None:
         super().__init__()
         self._path, self._game = path, game
-        compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+        compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=1)
         self._stream = self.enter_context(
             compressor.stream_writer(self.enter_context(atomic_file(path)), closefd=False)
         )

@@ -12,7 +12,7 @@ from unspoken.environment.match import Match
 from unspoken.environment.noise import Tails
 from unspoken.protocol import problems
 from unspoken.protocol.joint_arms import JointArms
-from unspoken.protocol.messages import encode
+from unspoken.protocol.messages import Wake, encode
 from unspoken.protocol.orders import FOREVER, Orders, open_corridors
 
 PROBLEMS = ["A", "B", "C", "full"]
@@ -98,7 +98,7 @@ def test_it_would_notice_players_being_woken_together(problem, monkeypatch):
 
     def leaky(match):
         wakes = advance(match)
-        return wakes if not wakes or wakes[0][0] == 0 else [(0, match._desk.report(0, match.round)), *wakes]
+        return wakes if not wakes or wakes[0][0] == 0 else [(0, Wake(match.round, *[b""] * 6)), *wakes]
 
     monkeypatch.setattr(Match, "advance", leaky)
     assert not is_blind(problem, 0, monkeypatch)
