@@ -40,12 +40,8 @@ class UpperBound(GroupAgent):
                 mode=np.where(visits < self.briefing.rounds - request.round, OBSERVE, SILENT),
             )
 
-        rows = np.arange(len(cells))
-        top, upper[rows, leader] = upper[rows, leader], -np.inf
-        runner_up = upper[rows, upper.argmax(axis=1)]
-        if not estimator.worth_holding(keys, top, runner_up):
-            return Orders(cells, leader, visits=1)
-        hold = estimator.hold(keys, runner_up, np.full(len(cells), np.inf))
+        upper[np.arange(len(cells)), leader] = -np.inf
+        hold = estimator.hold_above(keys, upper.max(axis=1))
         return Orders(cells, leader, visits=hold.samples, corridors=hold.corridors)
 
 

@@ -9,6 +9,8 @@ from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 
 _ROUNDING = 4 * np.finfo(float).eps
+_CHORD = 4  # `hold_above` looks ahead by this fraction of the count: a quarter
+_HUGE = 1e200  # stands in for infinity in a slope
 
 
 class Running(Estimator):
@@ -36,12 +38,6 @@ class Running(Estimator):
             radius[count == 0] = np.inf
         return Interval(mean - radius, mean + radius)
 
-    def worth_holding(self, keys: Ints, upper: Floats, floor: Floats) -> bool:
-        """Whether these upper ends may stay above `floor` long enough to repay working out a `hold`."""
-        # One sample moves an end by about width / n.
-        lasting = upper > floor + 2 * self._width / (self.count[keys] + 1)
-        return bool(8 * np.count_nonzero(lasting) >= len(keys))
-
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
         """The total must stay within n·radius(n) of n·floor and n·ceiling. That is concave in n, so a chord is safe."""
         first, total = self.count[keys] + 1.0, self.total[keys]
@@ -55,10 +51,24 @@ class Running(Estimator):
         low_slope, high_slope = np.where(np.isfinite(floor), floor, 0), np.where(np.isfinite(ceiling), ceiling, 0)
         # The environment sums from the order's start and the player from the trial's, so their last bits differ.
         room -= _ROUNDING * length * (abs(total) + last * (abs(low_slope) + abs(high_slope) + radius))
-        corridors = open_corridors(*keys.shape)
+        corridors = self._widest_corridors(keys)
         corridors[..., LOW], corridors[..., LOW_SLOPE] = first * floor - total - room, low_slope - growth
         corridors[..., HIGH], corridors[..., HIGH_SLOPE] = first * ceiling - total + room, high_slope + growth
         return Hold(length.astype(np.int64) + 1, corridors)
+
+    def hold_above(self, keys: Ints, floor: Floats) -> Hold:
+        """`hold` with no ceiling, for rules that ask every few rounds. Its chord has a fixed shape, which is cheap."""
+        count, total = self.count.take(keys), self.total.take(keys)
+        first = count + 1.0
+        radius, floor = self.radius(first, self.level), np.minimum(np.maximum(floor, -_HUGE), _HUGE)
+        rounding = _ROUNDING * first * (abs(total) + first * (abs(floor) + radius))
+        corridors = self._widest_corridors(keys)
+        corridors[:, LOW] = first * (floor - radius) - total + rounding
+        corridors[:, LOW_SLOPE] = floor - radius * (_CHORD * ((1 + 1 / _CHORD) ** (1 - self._exponent) - 1))
+        return Hold(count // _CHORD + 1, corridors)
+
+    def _widest_corridors(self, keys: Ints) -> Floats:
+        return open_corridors(*keys.shape)
 
 
 class Mean(Running):
@@ -88,9 +98,8 @@ class Truncated(Running):
         threshold = self.threshold(self.count[keys] + ranks(keys) + 1, self.level if levels is None else levels)
         super().absorb(keys, np.where(abs(rewards) > threshold, 0, rewards))
 
-    def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
-        hold = super().hold(keys, floor, ceiling)
-        assert hold.corridors is not None
-        # The corridor sees raw rewards, so the order must lapse at any reward that might be truncated.
-        hold.corridors[..., LIMIT] = self.threshold(self.count[keys] + 1, self.level)
-        return hold
+    def _widest_corridors(self, keys: Ints) -> Floats:
+        # A corridor sees raw rewards, so the order must lapse at any reward that might be truncated.
+        corridors = open_corridors(*keys.shape)
+        corridors[..., LIMIT] = self.threshold(self.count[keys] + 1, self.level)
+        return corridors
