@@ -88,8 +88,8 @@ class GroupAgent(ABC):
 
     def record(self, name: str, values: ArrayLike, trials: ArrayLike | None = None) -> None:
         """Log a number for each of some trials of the group (by default all), for `metrics.csv`."""
-        trials = np.arange(len(self.briefings)) if trials is None else np.atleast_1d(trials)
-        values = np.broadcast_to(np.asarray(values, float), trials.shape)
+        trials = np.arange(len(self.briefings)) if trials is None else np.array(trials, ndmin=1)
+        values = np.full(trials.shape, values, float)
         entries = zip(trials.tolist(), [name] * len(trials), values.tolist(), strict=True)
         self.__dict__.setdefault("_recorded", []).extend(entries)
 

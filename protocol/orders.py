@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.messages import ProtocolError, Reply
 
 FOREVER = 2**31 - 1
@@ -44,7 +44,7 @@ class Orders(NamedTuple):
 
     cells: Ints
     joint_arms: Ints
-    repeats: Ints | int = 1
+    repeats: Ints | Bools | int = 1
     visits: Ints | int = FOREVER
     until: Ints | int = FOREVER
     unknown: Ints | int = 0

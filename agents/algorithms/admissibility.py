@@ -26,9 +26,9 @@ class Admissibility:
     def objections(self, cells: Ints) -> Ints:
         """(cells, clusters): on how many joint arms each cluster fails."""
         rows, joint_arms = self._counts[cells].nonzero()
-        objections = np.zeros((len(cells), self.by_arm.shape[2]), np.int64)
-        np.add.at(objections, rows, self.outside(cells[rows], joint_arms))
-        return objections
+        pulled, failing = self.outside(cells[rows], joint_arms).nonzero()
+        clusters = self.by_arm.shape[2]
+        return np.bincount(rows[pulled] * clusters + failing, minlength=len(cells) * clusters).reshape(-1, clusters)
 
     def outside(self, cells: Ints, joint_arms: Ints) -> Bools:
         """(cells, clusters): whether each cluster fails on the given joint arm."""

@@ -67,8 +67,10 @@ class Elimination(GroupAgent):
 
     def observe(self, seen: Observations) -> None:
         sabotaged = seen.differences[:, 0] if self.signals and seen.differences is not None else seen.keys[:0]
-        if self._deviating.any():
-            sabotaged = np.union1d(sabotaged, self._deviating[seen.cells].nonzero()[0])
+        if np.count_nonzero(self._deviating):
+            deviations = self._deviating[seen.cells]
+            deviations[sabotaged] = True
+            sabotaged = deviations.nonzero()[0]
         if len(sabotaged):
             cells = seen.keys[sabotaged] // self.joint_arms.count
             self._sabotaged[cells], self._deviating[cells], trials = True, False, self.trials_of(cells)
@@ -100,14 +102,14 @@ class Elimination(GroupAgent):
         if deviating.any():
             joint_arms[deviating, 0] = self.joint_arms.deviate(joint_arms[deviating, 0], self.briefing.player)
             visits[deviating] = 1
-        repeats = (self._places[:steps] < turns.remaining[:, None]).astype(int)
+        reached = min(steps, visits.max())  # with many options, most orders stop long before their cycle does
         return Orders(
             cells,
-            joint_arms,
-            repeats,
+            joint_arms[:, :reached],
+            self._places[:reached] < turns.remaining[:, None],
             visits,
             mode=np.where(several, ALERT if self.signals else OBSERVE, SILENT),
-            corridors=review.corridors,
+            corridors=None if review.corridors is None else review.corridors[:, :reached],
         )
 
     def advance(self, turns: Turns, visits: Ints, removed: Ints | Bools) -> Turns:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from unspoken.agents.grouped import Observations
+from unspoken.agents.keys import distinct
 from unspoken.agents.parameters import cluster_means, log_horizon
 from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.briefing import Briefing
@@ -51,7 +52,7 @@ class Likelihoods:
         cells = seen.cells
         changed = seen.keys != self._run_keys[cells]
         if changed.any():
-            self._begin_runs(np.unique(seen.keys[changed]))
+            self._begin_runs(distinct(seen.keys[changed]))
         # Unlike a sum, np.add.at adds in order, so the result does not depend on the batches.
         np.add.at(self._count, cells, 1.0)
         np.add.at(self._total, cells, seen.rewards - self._centre[cells])

@@ -8,8 +8,9 @@ import numpy as np
 
 from unspoken.agents.algorithms.explore_then_commit import ExploreThenCommit, Phase
 from unspoken.agents.estimators.choice import plain_mean, robust_estimator
-from unspoken.agents.estimators.estimator import Estimator, ranks
+from unspoken.agents.estimators.estimator import Estimator
 from unspoken.agents.grouped import Observations, Request
+from unspoken.agents.keys import ranks
 from unspoken.agents.parameters import log_horizon, number, one_of
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing

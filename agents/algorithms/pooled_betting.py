@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken.agents.algorithms.betting_ucb import BettingUCB
-from unspoken.agents.estimators.estimator import ranks
 from unspoken.agents.grouped import Observations, Request
+from unspoken.agents.keys import ranks
 from unspoken.agents.parameters import require_joint_actions
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from unspoken.agents.estimators.betting import BettingBounds, betting_level, require_room
-from unspoken.agents.estimators.estimator import ranks
 from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents.keys import distinct, ranks
 from unspoken.agents.parameters import number
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
@@ -79,7 +79,7 @@ class Relay(GroupAgent):
         own_arms, repeats = np.zeros((2, len(cells), steps), np.int64)
         repeats[:, 0] = 1  # all that a player needs once it plays a single arm
         ends, learning = np.full(len(cells), FOREVER), np.zeros(len(cells), bool)
-        for index in np.unique(current).tolist() if self._views else ():
+        for index in distinct(current).tolist() if self._views else ():
             rows = (current == index).nonzero()[0]
             view = self._views[min(index, len(self._views) - 1)]
             view.review(cells[rows], visits[rows])
@@ -124,9 +124,9 @@ class _LegView:
         keys, pulls = cells[rows] * leg.slots + slots, cycles[rows]
         level = self._gamma * betting_level(self._briefing.rounds, leg.slots, pulls)
         estimates = np.full(held.shape, -np.inf)
-        estimates[held] = self._bounds.estimate(keys, pulls, level)
+        estimates[held], upper = self._bounds.estimate_and_upper(keys, pulls, level)
         favourite = self.favourite[cells] = estimates.argmax(axis=1)
-        held[rows, slots] = self._bounds.upper(keys, pulls, level) >= estimates.max(axis=1)[rows]
+        held[rows, slots] = upper >= estimates.max(axis=1)[rows]
         held[np.arange(len(cells)), favourite] = True
         self._held[cells] = held
         undecided = (held & (self.own_arms != self.own_arms[favourite, None])).any(axis=1)

@@ -50,8 +50,8 @@ class BettingBounds:
     def add(self, keys: Ints, rewards: Floats) -> None:
         anchors = self._anchor.take(keys)
         if len(new := np.isnan(anchors).nonzero()[0]):
-            distinct, first = np.unique(keys[new], return_index=True)
-            self._anchor[distinct] = rewards[new[first]]
+            fresh, first = np.unique(keys[new], return_index=True)
+            self._anchor[fresh] = rewards[new[first]]
             anchors = self._anchor.take(keys)
         offsets = np.subtract(rewards, anchors, out=anchors)
         offsets *= 1 / self._sigma
@@ -64,20 +64,21 @@ class BettingBounds:
 
     def upper(self, keys: Ints, count: Ints, level: Floats) -> Floats:
         """The bound of each key, which has `count` samples."""
-        bet = self._bet(count, level)
-        bounds: Floats = self._anchor[keys] + self._sigma * self._roots(self._bins(keys), count, bet) / bet.rate
+        return self._upper(keys, count, self._bins(keys), self._bet(count, level))
+
+    def estimate_and_upper(self, keys: Ints, count: Ints, level: Floats) -> tuple[Floats, Floats]:
+        """Catoni's estimate at the bound's λ, and the bound."""
+        bins, bet = self._bins(keys), self._bet(count, level)
+        roots = catoni_roots(bins, bet.rate, self._epsilon, _TOLERANCE * bet.reach / bet.rate)
+        return self._anchor[keys] + self._sigma * roots[0], self._upper(keys, count, bins, bet)
+
+    def _upper(self, keys: Ints, count: Ints, bins: Bins, bet: _Bet) -> Floats:
+        bounds: Floats = self._anchor[keys] + self._sigma * self._roots(bins, count, bet) / bet.rate
         return bounds
 
-    def estimate(self, keys: Ints, count: Ints, level: Floats) -> Floats:
-        """Catoni's estimate, at the bound's λ."""
-        bet = self._bet(count, level)
-        roots = catoni_roots(self._bins(keys), bet.rate, self._epsilon, _TOLERANCE * bet.reach / bet.rate)
-        estimates: Floats = self._anchor[keys] + self._sigma * roots[0]
-        return estimates
-
     def _bins(self, keys: Ints) -> Bins:
-        edges, weights, owners = self._histograms.occupied(keys)
-        return Bins((edges[:1] + edges[1:]) / 2, weights, owners)
+        edges, weights, sizes = self._histograms.occupied(keys)
+        return Bins((edges[:1] + edges[1:]) / 2, weights, sizes)
 
     def _bet(self, count: Ints, level: Floats) -> _Bet:
         share = level / count
@@ -96,14 +97,13 @@ class BettingBounds:
 
         A root leaves the loop once it has settled, so that it does not depend on the keys that are solved with it.
         """
-        values, weights, owners = bins.edges[0] * bet.rate[bins.owners], bins.weights, bins.owners
-        keys = np.arange(len(count))
-        starts = owners.searchsorted(keys)
+        values, weights, sizes = bins.edges[0] * bet.rate.repeat(bins.sizes), bins.weights, bins.sizes
+        keys, starts = np.arange(len(count)), bins.starts
         low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts) + 2 * bet.reach
         roots = np.add.reduceat(values * weights, starts) / count + bet.reach
         for _ in range(_MAX_STEPS):
             root = roots[keys]
-            terms, slopes = self._terms(root[owners] - values)
+            terms, slopes = self._terms(root.repeat(sizes) - values)
             shortfall = bet.target[keys] * count[keys] - np.add.reduceat(terms * weights, starts)
             low, high = np.where(shortfall > 0, root, low), np.where(shortfall > 0, high, root)
             newton = root + shortfall / np.maximum(np.add.reduceat(slopes * weights, starts), 1e-100)
@@ -111,15 +111,15 @@ class BettingBounds:
             moving = abs(roots[keys] - root) > _TOLERANCE * bet.reach[keys]
             if not moving.any():
                 break
-            kept = moving[owners].nonzero()[0]
-            values, weights, owners = values[kept], weights[kept], (moving.cumsum() - 1)[owners[kept]]
-            keys, low, high = keys[moving], low[moving], high[moving]
-            starts = owners.searchsorted(np.arange(len(keys)))
+            kept = moving.repeat(sizes)
+            values, weights = values[kept], weights[kept]
+            keys, sizes, low, high = keys[moving], sizes[moving], low[moving], high[moving]
+            starts = sizes.cumsum() - sizes
         return roots
 
     def _terms(self, y: Floats) -> tuple[Floats, Floats]:
         """ln(1 + y + C|y|^p) and its derivative, with y held above the point where that is least."""
         y = np.maximum(y, self._floor)
-        excess = np.copysign(self._constant * abs(y) ** self._epsilon, y)
+        excess = self._constant * (y if self._epsilon == 1 else np.copysign(abs(y) ** self._epsilon, y))
         gain = y + y * excess
         return np.log1p(gain), (1 + self._power * excess) / (1 + gain)

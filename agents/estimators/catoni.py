@@ -68,8 +68,9 @@ class Catoni(Checkpointed):
 
 def _with_sample(bins: Bins, edges: Floats) -> Bins:
     """The bins with one more sample for each key."""
-    keys = edges.shape[1]
-    owners = np.concatenate((bins.owners, np.arange(keys)))
-    order = owners.argsort(kind="stable")
-    merged, weights = np.concatenate((bins.edges, edges), axis=1), np.concatenate((bins.weights, np.ones(keys)))
-    return Bins(merged.take(order, axis=1), weights[order], owners[order])
+    # Each key's first bin is doubled, and the copy is then replaced.
+    copies = np.ones(len(bins.weights), np.intp)
+    copies[bins.starts] = 2
+    more = Bins(bins.edges.repeat(copies, axis=1), bins.weights.repeat(copies), bins.sizes + 1)
+    more.edges[:, more.starts], more.weights[more.starts] = edges, 1
+    return more

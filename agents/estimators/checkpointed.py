@@ -4,7 +4,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, Outlook, ranks
+from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, Outlook
+from unspoken.agents.keys import ranks
 from unspoken.agents.parameters import RefusalError
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
@@ -33,6 +34,7 @@ class Checkpointed(Estimator):
         self.anchor = np.zeros(keys)
         """Each key's first sample."""
         self._lower, self._upper = np.full(keys, -np.inf), np.full(keys, np.inf)
+        self._crossing = np.zeros(keys, bool)  # scratch
         # Refreshes that would leave the interval infinite are skipped.
         first: Ints = np.ones(1, np.int64)
         while first[0] < FOREVER and np.isinf(self.radius(first, level)[0]):
@@ -78,10 +80,13 @@ class Checkpointed(Estimator):
         excess = counts - self._due[present]
         if np.count_nonzero(excess > 0):
             # The samples past a key's checkpoint wait until it has been refreshed.
-            late = np.isin(keys, present[excess > 0], kind="table")
-            crossing = keys[late]
-            late[late] = ranks(crossing) >= self._due[crossing] - self.count[crossing]
-            self.add(keys[~late], rewards[~late])
+            self._crossing[present] = excess > 0
+            places = self._crossing.take(keys).nonzero()[0]
+            crossing = keys[places]
+            late = places[ranks(crossing) >= self._due[crossing] - self.count[crossing]]
+            timely = np.ones(len(keys), bool)
+            timely[late] = False
+            self.add(keys[timely], rewards[timely])
             self.add(keys[late], rewards[late])
             return
         self._absorb(keys, rewards, present, earlier, counts)

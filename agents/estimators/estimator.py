@@ -66,13 +66,3 @@ class Estimator(ABC):
         known = np.isfinite(bar)
         hold = self.hold(keys, np.where(known, bar, -np.inf), np.where(known, bar, np.inf))
         return Outlook(np.where(known, bar, -np.inf), np.where(known, bar, np.inf), hold)
-
-
-def ranks(keys: Ints) -> Ints:
-    """For each entry, how many earlier entries have the same key."""
-    order = np.argsort(keys.astype(np.uint16) if keys.max() < 2**16 else keys, kind="stable")  # 16 bits sort by radix
-    ordered, places = keys[order], np.arange(len(keys))
-    starts = np.where(np.concatenate(([True], ordered[1:] != ordered[:-1])), places, 0)
-    result = np.empty_like(places)
-    result[order] = places - np.maximum.accumulate(starts)
-    return result

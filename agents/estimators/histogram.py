@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from unspoken.agents.keys import distinct
 from unspoken.protocol.arrays import Floats, Ints
 
 _BINS_PER_UNIT = 128
@@ -17,12 +18,17 @@ _BIN_EDGES = np.array([_EDGES[:-1], _EDGES[1:]])
 class Bins(NamedTuple):
     """The occupied bins of some keys, one key after another.
 
-    edges: (2, bins), lower then upper. weights: (bins,). owners: (bins,), each bin's place among the keys.
+    edges: (2, bins), lower then upper. weights: (bins,). sizes: (keys,), how many bins each key has, at least one.
     """
 
     edges: Floats
     weights: Floats
-    owners: Ints
+    sizes: Ints
+
+    @property
+    def starts(self) -> Ints:
+        starts: Ints = self.sizes.cumsum() - self.sizes
+        return starts
 
 
 class Histograms:
@@ -38,12 +44,12 @@ class Histograms:
         places = np.arcsinh(values, out=values)
         places *= _BINS_PER_UNIT
         places += _MIDDLE
-        bins = np.minimum(np.maximum(places, 0.0, out=places), 2.0 * _MIDDLE - 1, out=places).astype(np.intp)
+        bins = places.clip(0.0, 2.0 * _MIDDLE - 1, out=places).astype(np.intp)
         entries = bins >> 7
         entries += keys * _PAGES
         starts = self._starts.take(entries)
         if np.count_nonzero(starts) < len(starts):
-            self._allocate(np.unique(entries[starts == 0]))
+            self._allocate(distinct(entries[starts == 0]))
             starts = self._starts.take(entries)
         bins &= _PAGE - 1
         bins += starts
@@ -52,11 +58,13 @@ class Histograms:
     def occupied(self, keys: Ints) -> Bins:
         starts = self._starts.take(keys, axis=0)
         owners, pages = starts.nonzero()
-        counts = self._counts.take(starts[owners, pages] >> 7, axis=0)
-        filled = counts.astype(bool).ravel().nonzero()[0]
-        rows = filled >> 7
-        bins = (pages << 7).take(rows) + (filled & _PAGE - 1)
-        return Bins(_BIN_EDGES.take(bins, axis=1), counts.take(filled).astype(float), owners.take(rows))
+        counts = self._counts.take(starts[owners, pages] >> 7, axis=0).ravel()
+        filled, offsets = counts.astype(bool).nonzero()[0], np.arange(0, len(counts) + 1, _PAGE)
+        bounds = filled.searchsorted(offsets)
+        in_page = bounds[1:] - bounds[:-1]
+        bins = filled + (pages * _PAGE - offsets[:-1]).repeat(in_page)
+        sizes = np.add.reduceat(in_page, owners.searchsorted(np.arange(len(keys))))
+        return Bins(_BIN_EDGES.take(bins, axis=1), counts[filled].astype(float), sizes)
 
     def _allocate(self, entries: Ints) -> None:
         self._starts.ravel()[entries] = np.arange(self._used, self._used + len(entries)) * _PAGE

@@ -24,7 +24,12 @@ def influence(y: Floats, epsilon: float) -> tuple[Floats, Floats]:
     size = np.abs(y)
     excess = size * catoni_constant(epsilon) if epsilon == 1 else size**epsilon * catoni_constant(epsilon)
     size += size * excess
-    return np.copysign(np.log1p(size), y), (1.0 + (1.0 + epsilon) * excess) / (1.0 + size)
+    value = np.log1p(size)
+    # In place, since a solve is mostly this.
+    excess *= 1.0 + epsilon
+    excess += 1.0
+    size += 1.0
+    return np.copysign(value, y, out=value), np.divide(excess, size, out=excess)
 
 
 def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) -> Floats:
@@ -32,9 +37,8 @@ def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) ->
 
     Each root stops moving once it has settled, so that it does not depend on the keys that are solved with it.
     """
-    edges, weights, owners = bins
-    starts = owners.searchsorted(np.arange(len(rate)))
-    scaled, tolerance = edges * rate[owners], tolerance * rate
+    (edges, weights, sizes), starts = bins, bins.starts
+    scaled, tolerance = edges * rate.repeat(sizes), tolerance * rate
 
     def total(terms: Floats) -> Floats:
         sums: Floats = np.add.reduceat(terms * weights, starts, axis=1)
@@ -43,7 +47,7 @@ def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) ->
     root = total(scaled) / np.add.reduceat(weights, starts)
     moving: np.ndarray | bool = True
     for _ in range(_NEWTON_STEPS):
-        value, slope = influence(scaled - root.take(owners, axis=1), epsilon)
+        value, slope = influence(scaled - root.repeat(sizes, axis=1), epsilon)
         step = total(value) / total(slope)
         if moving is not True:
             step *= moving
@@ -56,6 +60,6 @@ def catoni_roots(bins: Bins, rate: Floats, epsilon: float, tolerance: Floats) ->
     low, high = np.minimum.reduceat(scaled, starts, axis=1), np.maximum.reduceat(scaled, starts, axis=1)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        above = total(influence(scaled - middle.take(owners, axis=1), epsilon)[0]) > 0
+        above = total(influence(scaled - middle.repeat(sizes, axis=1), epsilon)[0]) > 0
         low, high = np.where(above, middle, low), np.where(above, high, middle)
     return np.where(moving, low, root) / rate

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from unspoken.agents.estimators.checkpointed import Checkpointed
-from unspoken.agents.estimators.estimator import Interval, ranks
+from unspoken.agents.estimators.estimator import Interval
+from unspoken.agents.keys import ranks
 from unspoken.protocol.arrays import Floats, Ints
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, ranks
+from unspoken.agents.estimators.estimator import Estimator, Hold, Interval
+from unspoken.agents.keys import ranks
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 

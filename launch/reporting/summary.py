@@ -46,7 +46,8 @@ def summary(results: Results) -> Table:
     for series in results:
         regret, disagreements = series.final_regret, series.disagreements[:, -1]
         stated = disagreements[~np.isnan(disagreements)]
-        figures = (regret.mean(), standard_error(regret), *np.quantile(regret, [0.5, 0.9]))
+        quantiles = np.interp([0.5, 0.9], np.linspace(0, 1, len(regret)), np.sort(regret))
+        figures = (regret.mean(), standard_error(regret), *quantiles)
         rows.append(
             [
                 series.team,

@@ -12,6 +12,7 @@ from unspoken.environment.nature import Custom
 from unspoken.environment.tables import BLOCK
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.options import Options
+from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
     from unspoken.launch.experiments.study import Study
@@ -75,9 +76,8 @@ def _group_count(game: Game, roster: Roster, options: Options, trials: int, jobs
     if not roster.groupable or not trials:
         return trials
     tables = max(game.states, game.clusters) * max(game.joint_arms, game.clusters)
-    fits = min(
-        _MAX_TRIALS, _MAX_TABLE // tables, _MAX_BLOCK_BYTES // (min(BLOCK, game.rounds) * (8 * game.players + 6))
-    )
+    streams = 1 if PROBLEMS[roster.information.problem].common_reward else game.players
+    fits = min(_MAX_TRIALS, _MAX_TABLE // tables, _MAX_BLOCK_BYTES // (min(BLOCK, game.rounds) * (8 * streams + 6)))
     if options.group_size:
         return math.ceil(trials / max(1, min(fits, options.group_size)))
     slow = roster.decides_every_round or options.lockstep or isinstance(game.nature, Custom)

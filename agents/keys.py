@@ -1,0 +1,20 @@
+"""Bookkeeping on arrays of keys, in which a key may repeat."""
+
+import numpy as np
+
+from unspoken.protocol.arrays import Ints
+
+
+def distinct(keys: Ints) -> Ints:
+    """In rising order. `np.unique` would import masked arrays, which takes as long as thirty exchanges."""
+    return np.unique_counts(keys).values if len(keys) > 1 else keys
+
+
+def ranks(keys: Ints) -> Ints:
+    """For each entry, how many earlier entries have the same key."""
+    order = np.argsort(keys.astype(np.uint16) if keys.max() < 2**16 else keys, kind="stable")  # 16 bits sort by radix
+    ordered, places = keys[order], np.arange(len(keys))
+    starts = np.where(np.concatenate(([True], ordered[1:] != ordered[:-1])), places, 0)
+    result = np.empty_like(places)
+    result[order] = places - np.maximum.accumulate(starts)
+    return result
