@@ -35,6 +35,7 @@ class Checkpointed(Estimator):
         """Each key's first sample."""
         self._lower, self._upper = np.full(keys, -np.inf), np.full(keys, np.inf)
         self._crossing = np.zeros(keys, bool)  # scratch
+        self._foreseen, self._foreseen_for = np.zeros((4, keys)), np.zeros(keys, np.int64)
         # Refreshes that would leave the interval infinite are skipped.
         first: Ints = np.ones(1, np.int64)
         while first[0] < FOREVER and np.isinf(self.radius(first, level)[0]):
@@ -139,14 +140,23 @@ class Checkpointed(Estimator):
         near = (samples == 1).nonzero()[0]
         if not len(near):
             return Outlook(upper, lower, Hold(samples, None))
-        centre, known = self.anchor[keys[near]], np.isfinite(upper[near])
-        centre[known] = (lower[near[known]] + upper[near[known]]) / 2
-        low, high = centre - _REACH * self.sigma, centre + _REACH * self.sigma
-        worst = self._solve_in_batches(keys[near], due[near], self.level, np.array([high, low]))
-        slack = _SLACK * abs(worst.upper - worst.lower)
-        lower[near], upper[near] = worst.lower + slack, worst.upper - slack
+        near_keys = keys[near]
+        if len(fresh := near_keys[self._foreseen_for[near_keys] != due[near]]):
+            self._foresee(fresh)
+        lower[near], upper[near], low, high = self._foreseen[:, near_keys]
         samples[near] += next_checkpoint(due[near]) - due[near]
         corridors = open_corridors(len(keys))
         corridors[near, LOW], corridors[near, HIGH] = low, high
         corridors[near, LOW_SLOPE], corridors[near, HIGH_SLOPE] = -_STEEP, _STEEP  # only the first sample is bound
         return Outlook(upper, lower, Hold(samples, corridors))
+
+    def _foresee(self, keys: Ints) -> None:
+        """Work out the worst cases of keys that are one sample from a checkpoint. They hold until it comes."""
+        (lower, upper), centre = self.standing(keys), self.anchor[keys]
+        known = np.isfinite(upper)
+        centre[known] = (lower[known] + upper[known]) / 2
+        low, high = centre - _REACH * self.sigma, centre + _REACH * self.sigma
+        worst = self._solve_in_batches(keys, self._due[keys], self.level, np.array([high, low]))
+        slack = _SLACK * abs(worst.upper - worst.lower)
+        self._foreseen[:, keys] = worst.lower + slack, worst.upper - slack, low, high
+        self._foreseen_for[keys] = self._due[keys]
