@@ -6,7 +6,7 @@ from unspoken.protocol.arrays import Ints
 
 
 def distinct(keys: Ints) -> Ints:
-    """In rising order. `np.unique` would import masked arrays, which takes as long as thirty exchanges."""
+    """A plain `np.unique` would import masked arrays, which takes as long as thirty exchanges."""
     return np.unique_counts(keys).values if len(keys) > 1 else keys
 
 

@@ -68,9 +68,10 @@ class Catoni(Checkpointed):
 
 def _with_sample(bins: Bins, edges: Floats) -> Bins:
     """The bins with one more sample for each key."""
-    # Each key's first bin is doubled, and the copy is then replaced.
-    copies = np.ones(len(bins.weights), np.intp)
-    copies[bins.starts] = 2
-    more = Bins(bins.edges.repeat(copies, axis=1), bins.weights.repeat(copies), bins.sizes + 1)
-    more.edges[:, more.starts], more.weights[more.starts] = edges, 1
-    return more
+    places = bins.starts + np.arange(len(bins.sizes))
+    merged = np.ones((3, len(bins.weights) + len(places)))
+    kept = np.ones(merged.shape[1], bool)
+    kept[places], merged[:2, places] = False, edges
+    for row, old in zip(merged, (*bins.edges, bins.weights), strict=True):  # far quicker than np.insert
+        row[kept] = old
+    return Bins(merged[:2], merged[2], bins.sizes + 1)

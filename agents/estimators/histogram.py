@@ -18,7 +18,7 @@ _BIN_EDGES = np.array([_EDGES[:-1], _EDGES[1:]])
 class Bins(NamedTuple):
     """The occupied bins of some keys, one key after another.
 
-    edges: (2, bins), lower then upper. weights: (bins,). sizes: (keys,), how many bins each key has, at least one.
+    edges: (2, bins), lower then upper. weights: (bins,). sizes: (keys,), how many bins each key has.
     """
 
     edges: Floats
@@ -60,11 +60,10 @@ class Histograms:
         owners, pages = starts.nonzero()
         counts = self._counts.take(starts[owners, pages] >> 7, axis=0).ravel()
         filled, offsets = counts.astype(bool).nonzero()[0], np.arange(0, len(counts) + 1, _PAGE)
-        bounds = filled.searchsorted(offsets)
-        in_page = bounds[1:] - bounds[:-1]
-        bins = filled + (pages * _PAGE - offsets[:-1]).repeat(in_page)
-        sizes = np.add.reduceat(in_page, owners.searchsorted(np.arange(len(keys))))
-        return Bins(_BIN_EDGES.take(bins, axis=1), counts[filled].astype(float), sizes)
+        by_page = filled.searchsorted(offsets)  # where each page's bins begin, and then where each key's do
+        by_key = by_page[owners.searchsorted(np.arange(len(keys) + 1))]
+        bins = filled + (pages * _PAGE - offsets[:-1]).repeat(by_page[1:] - by_page[:-1])
+        return Bins(_BIN_EDGES.take(bins, axis=1), counts[filled].astype(float), by_key[1:] - by_key[:-1])
 
     def _allocate(self, entries: Ints) -> None:
         self._starts.ravel()[entries] = np.arange(self._used, self._used + len(entries)) * _PAGE

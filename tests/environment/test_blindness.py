@@ -76,6 +76,8 @@ def received(problem, seed, variant, monkeypatch):
     real_generator = draws.generator
     with monkeypatch.context() as patch:
         patch.setattr(draws, "generator", generator)
+        patch.setattr("unspoken.environment.match._REPORTS_PER_WAKE", 3)  # so that a short game fills some wakes
+        patch.setattr("unspoken.environment.match._REPORTS_PER_CHECK", 2)
         partners = [partner(player, seed + variant * hides_actions, [seed, variant, player]) for player in (1, 2)]
         return drive(Match(game, problem, str(seed), TRIALS), [subject(seed), *partners])
 

@@ -1,0 +1,46 @@
+"""The rules are compiled once, and their cache is never trusted blindly."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import SMALL, experiment, play
+from unspoken.environment import compiling
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    folders = [tmp_path / "beside", tmp_path / "user"]
+    monkeypatch.setattr(compiling, "_cache_folders", lambda: folders)
+    return folders
+
+
+def test_a_later_run_does_not_import_numba(here):
+    settings = experiment(SMALL, "mucb")
+    play(settings)
+    program = f"import sys, unspoken.launch as u; u.run({settings}, report=False); sys.exit('numba' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_code_is_kept_by_what_it_came_from(folders):
+    assert compiling._cached("one", lambda: b"first") == b"first"
+    assert compiling._cached("one", lambda: b"second") == b"first"
+    assert compiling._cached("other", lambda: b"third") == b"third"
+
+
+@pytest.mark.parametrize("kept", [0, 20, -1])
+def test_a_damaged_file_is_made_again(kept, folders):
+    compiling._cached("rule", lambda: b"first")
+    (file,) = folders[0].iterdir()
+    file.write_bytes(file.read_bytes()[:kept])
+    assert compiling._cached("rule", lambda: b"second") == b"second"
+    assert compiling._cached("rule", lambda: b"third") == b"second"
+
+
+def test_folders_that_cannot_be_written_are_passed_over(folders):
+    folders[0].write_text("a file in the folder's place")
+    compiling._cached("rule", lambda: b"first")
+    assert compiling._cached("rule", lambda: b"second") == b"first"
+    folders.pop()
+    assert compiling._cached("rule", lambda: b"third") == b"third"
