@@ -28,8 +28,8 @@ class Review(NamedTuple):
     """Whether each cell's next option fails; if not, for how many visits none can, inside these corridors."""
 
     fails: Bools
-    visits: Ints
-    corridors: Floats | None
+    visits: Ints | int
+    corridors: Floats | None = None
 
 
 class Elimination(GroupAgent):
@@ -46,6 +46,7 @@ class Elimination(GroupAgent):
             require_joint_actions(self.briefing)
             self.record("removals", 0)
         self.tests = tests
+        self._only_follows = self.signals and self.briefing.arms[self.briefing.player] == 1
         self._places = np.arange(tests.shape[1])
         self._cycle = np.tile(self._places.astype(np.int16), (self.cell_count, 1))
         self._remaining = np.full(self.cell_count, tests.shape[1])
@@ -91,15 +92,15 @@ class Elimination(GroupAgent):
         width = turns.remaining.max()
         steps, several = min(width, self.max_steps), turns.remaining > 1
         joint_arms = self.tests[self.trials_of(cells)[:, None], turns.options[:, :steps]]
-        if self.signals and self.briefing.arms[self.briefing.player] == 1:
-            review = Review(np.zeros(len(cells), bool), np.full(len(cells), FOREVER), None)  # it can only follow
+        if width == 1 or self._only_follows:
+            review = Review(np.zeros(len(cells), bool), FOREVER)
         else:
             review = self.review(Turns(cells, turns.options[:, :width], turns.remaining), joint_arms)
         visits = np.where(several, review.visits, FOREVER)
         if steps < width:
             visits = np.where(turns.remaining > steps, np.minimum(visits, steps), visits)
         deviating = self._deviating[cells] = review.fails & several
-        if deviating.any():
+        if np.count_nonzero(deviating):
             joint_arms[deviating, 0] = self.joint_arms.deviate(joint_arms[deviating, 0], self.briefing.player)
             visits[deviating] = 1
         reached = min(steps, visits.max())  # with many options, most orders stop long before their cycle does

@@ -34,6 +34,8 @@ class Intervals(Elimination):
         lower, upper = self.estimator.standing(keys)
         best_lower = lower.max(axis=1, keepdims=True)
         below = upper < best_lower
+        if below[:, 0].all():
+            return Review(below[:, 0], 1)
 
         # Look ahead: while the intervals that overlap now all keep a common point, none of them is removed.
         steps, remaining = joint_arms.shape[1], turns.remaining[:, None]

@@ -6,9 +6,10 @@ import numpy as np
 
 from unspoken.agents.algorithms.admissibility import Admissibility
 from unspoken.agents.algorithms.elimination import Elimination, Review, Turns
-from unspoken.agents.grouped import Observations
+from unspoken.agents.grouped import Observations, Request
 from unspoken.protocol.arrays import Bools, Ints
 from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.orders import Orders
 
 
 class MultipleKIntervals(Elimination):
@@ -23,13 +24,19 @@ class MultipleKIntervals(Elimination):
         played = seen.played if len(sabotaged) else None
         self.test.estimator.add(seen.keys if played is None else self.keys_of(seen.cells, played), seen.rewards)
 
+    def decide(self, request: Request) -> Orders:
+        self._failing = self.test.objections(request.cells) > 0
+        return super().decide(request)
+
     def failing(self, turns: Turns) -> Bools:
         """(cells, width): whether the cluster of each coming turn fails now."""
-        failing: Bools = self.test.objections(turns.cells)[np.arange(len(turns.cells))[:, None], turns.options] > 0
+        failing: Bools = self._failing[np.arange(len(turns.cells))[:, None], turns.options]
         return failing
 
     def review(self, turns: Turns, joint_arms: Ints) -> Review:
         failing, trials = self.failing(turns), self.trials_of(turns.cells)[:, None]
+        if failing[:, 0].all():
+            return Review(failing[:, 0], 1)
         # The corridors keep every cluster that passes now inside the interval of each arm in the cycle.
         means = self.test.by_arm[trials[:, :, None], joint_arms[:, :, None], turns.options[:, None, :]]
         floor = np.where(failing[:, None, :], -np.inf, means).max(axis=2)
