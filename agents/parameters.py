@@ -9,6 +9,8 @@ from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.problems import PROBLEMS
 
+_MAX_KEYS = 2**20
+
 
 class RefusalError(ValueError):
     """The algorithm cannot play with these parameters or this briefing. The text says what is missing."""
@@ -41,6 +43,12 @@ def require_joint_actions(briefing: Briefing) -> None:
         raise RefusalError(
             f'it needs to see the joint action, which problem {briefing.problem} hides; use "B" or "full"'
         )
+
+
+def require_room(keys: int, advice: str = "") -> None:
+    """For an algorithm that keeps a histogram or buckets for each key."""
+    if keys > _MAX_KEYS:
+        raise RefusalError(f"it takes at most {_MAX_KEYS:,} states × joint arms, not {keys:,}{advice}")
 
 
 def log_horizon(rounds: float) -> float:

@@ -10,7 +10,7 @@ from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent
 from unspoken.agents.parameters import RefusalError
 from unspoken.agents.player import explain
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import PROBLEMS, problem_named
 
 
 class Traits(NamedTuple):
@@ -43,7 +43,7 @@ def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
         raise RefusalError("it must be a subclass of unspoken.agents.Agent")
     if inspect.isabstract(kind):
         raise RefusalError(f"it must define {' and '.join(sorted(kind.__abstractmethods__))}")
-    problem = {name.lower(): name for name in PROBLEMS}.get(str(kind.problem).lower())
+    problem = problem_named(kind.problem)
     if problem is None:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
     if params is not None:

@@ -13,7 +13,7 @@ from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.protocol.messages import Reply, Wake, read_array
 from unspoken.protocol.orders import Orders, pack_orders
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import PROBLEMS, problem_named
 
 Observation = dict[str, Any]
 
@@ -32,14 +32,13 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
         study = read_study(experiment, trials=1, team=[{"algorithm": "random"}])
         if study.sweep:
             raise InputError(f"{study.label}: an environment is one game, so remove the sweep")
-        names = {name.lower(): name for name in PROBLEMS}
-        if problem.lower() not in names:
+        if (named := problem_named(problem)) is None:
             raise InputError(f"problem {problem!r} is not known. {suggest(problem, PROBLEMS, 'problems')}")
         if knows not in (None, "means", "count", "nothing"):
             raise InputError(f'knows must be "means", "count" or "nothing", not {knows!r}')
         game = self._game = study.points[0].game
         told: Any = knows or ("means" if game.samples is None else "nothing")
-        self._information = Information(names[problem.lower()], game.tails, told)
+        self._information = Information(named, game.tails, told)
         self._shows_actions = PROBLEMS[self._information.problem].shows_actions
         self._seed, self._trial = study.points[0].seed, -1
         self.possible_agents = [f"player_{player}" for player in range(game.players)]

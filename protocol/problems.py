@@ -14,3 +14,8 @@ PROBLEMS = {
     "C": Problem(common_reward=False, shows_actions=False),
     "full": Problem(common_reward=True, shows_actions=True),
 }
+
+
+def problem_named(name: object) -> str | None:
+    """The problem's own spelling, whatever the letter case of `name`."""
+    return next((problem for problem in PROBLEMS if problem.lower() == str(name).lower()), None)

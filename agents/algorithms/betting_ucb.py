@@ -6,9 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from unspoken.agents.algorithms.itinerary import Itineraries
-from unspoken.agents.estimators.betting import BettingBounds, betting_level, require_room
+from unspoken.agents.estimators.betting import BettingBounds, betting_level
 from unspoken.agents.grouped import GroupAgent, Observations, Request
-from unspoken.agents.parameters import number
+from unspoken.agents.parameters import number, require_room
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import FOREVER, Orders

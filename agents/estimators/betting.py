@@ -8,10 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.agents.estimators.checkpointed import MAX_KEYS
 from unspoken.agents.estimators.histogram import Bins, Histograms
 from unspoken.agents.estimators.influence import catoni_constant, catoni_roots
-from unspoken.agents.parameters import RefusalError
 from unspoken.protocol.arrays import Floats, Ints
 
 _TOLERANCE = 0.02  # of the radius, on the last step; the error that remains is far smaller
@@ -22,11 +20,6 @@ _MAX_STEPS = 100
 def betting_level(rounds: int, joint_arms: int, count: Ints) -> Floats:
     """l = max(1, ln(T/(Nn)))."""
     return np.maximum(1, np.log(rounds / joint_arms / count))
-
-
-def require_room(keys: int) -> None:
-    if keys > MAX_KEYS:
-        raise RefusalError(f"it takes at most {MAX_KEYS:,} states × joint arms, not {keys:,}")
 
 
 class _Bet(NamedTuple):

@@ -6,11 +6,10 @@ import numpy as np
 
 from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, Outlook
 from unspoken.agents.keys import ranks
-from unspoken.agents.parameters import RefusalError
+from unspoken.agents.parameters import require_room
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
 
-MAX_KEYS = 2**20
 _BATCH = 64  # keys solved at once, so that their bins stay in the CPU cache
 _REACH = 8  # in units of sigma: how far from the estimate an outlook lets the next sample fall
 _SLACK = 0.01  # of an interval's length: more than the error of any solver
@@ -24,10 +23,7 @@ def next_checkpoint(count: Ints) -> Ints:
 
 class Checkpointed(Estimator):
     def __init__(self, keys: int, level: float, epsilon: float, v: float) -> None:
-        if keys > MAX_KEYS:
-            raise RefusalError(
-                f'this estimator takes at most {MAX_KEYS:,} states × joint arms, not {keys:,}; "truncated" has no limit'
-            )
+        require_room(keys, '; estimator = "truncated" has no limit')
         super().__init__(keys, level)
         self.epsilon, self.power = epsilon, 1 + epsilon
         self.sigma: float = v ** (1 / self.power)

@@ -1,39 +1,23 @@
 """Carries a class from a script or a notebook to the players, without its surroundings."""
 
-import dataclasses
-import dis
 import functools
-import inspect
 import io
-import linecache
-import logging
 import marshal
 import operator
 import os
 import pickle
-import random
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from enum import Enum, EnumType
-from numbers import Real
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, cast
+from types import CodeType
+from typing import Any
 
 import cloudpickle
 import msgpack
-import numpy as np
 
 from unspoken.agents.code import Code, Source
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.sources import local_sources
-from unspoken.launch.players.access import is_library
-
-_SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum, logging.Logger)
-# What Python itself and named tuples keep in a class, besides names with two underscores.
-_MACHINERY = ("_abc_impl", "_fields")
-_CACHED = type(functools.cache(len))
+from unspoken.launch.experiments.surroundings import CACHED, Walk, global_generator
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -42,9 +26,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return marshal.loads, (marshal.dumps(value),)
         if type(value).__name__ == "TypeAliasType":
             return operator.itemgetter(0), ((value.__value__,),)
-        if isinstance(value, _CACHED):  # without what it has cached
+        if isinstance(value, CACHED):  # without what it has cached
             return operator.call, (functools.lru_cache(**value.cache_parameters()), value.__wrapped__)
-        if generator := _global_generator(value):  # the player's own, and not a copy of the launcher's
+        if generator := global_generator(value):  # the player's own, and not a copy of the launcher's
             return getattr, (generator, value.__name__)
         return super().reducer_override(value)
 
@@ -53,7 +37,7 @@ def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code
     """The class as `Code`, and the folder in which it should run. A `trusted` class may bring anything along."""
     script = getattr(sys.modules.get(kind.__module__), "__file__", None)
     folder = Path(script).absolute().parent if script and os.path.isfile(script) else folder
-    walk = _Walk(kind, trusted)
+    walk = Walk(kind, trusted)
     try:
         pickled = io.BytesIO()
         _Pickler(pickled).dump((kind, walk.lines))
@@ -76,169 +60,3 @@ def stored_code(path: Path, name: str) -> Code:
     except (ValueError, TypeError, AttributeError):
         raise InputError(f"{path} is not a class that a run stored") from None
     return Code("", name, sources, pickled)
-
-
-class _Walk:
-    """Visits all that would be pickled with a class. `modules` are imported by name, and `lines` serve tracebacks."""
-
-    def __init__(self, root: type, trusted: bool) -> None:
-        self._root, self._trusted, self._seen = root, trusted, dict[int, object]()
-        self.modules: set[str] = set()
-        self.lines: dict[str, dict[int, str]] = {}
-        self._visit(root.__name__, root, outside=False)
-
-    def _visit(self, name: str, value: Any, outside: bool = True) -> None:
-        """`outside` is whether the value comes from the class's surroundings, and not from its own text."""
-        if isinstance(value, _SCALARS) or id(value) in self._seen:
-            return
-        self._seen[id(value)] = value
-        if isinstance(value, ModuleType):
-            if value.__name__ == "__main__":
-                self._refuse(name, value)
-            self.modules.add(value.__name__)
-        elif isinstance(value, type | FunctionType):
-            self._visit_definition(value)
-        elif isinstance(value, staticmethod | classmethod):
-            self._visit(name, value.__func__)
-        elif isinstance(value, _CACHED):
-            self._visit(name, value.__wrapped__)
-        elif isinstance(value, property):
-            for function in (value.fget, value.fset, value.fdel):
-                self._visit(name, function)
-        elif hasattr(value, "func") and hasattr(value, "attrname"):  # a cached property
-            self._visit(name, value.func)
-        elif outside and not (_is_library_object(value) or _global_generator(value)):
-            self._refuse(name, value)
-
-    def _visit_definition(self, value: type | FunctionType) -> None:
-        module = sys.modules.get(value.__module__)
-        if module and value.__module__ != "__main__" and "<" not in value.__qualname__:
-            self.modules.add(value.__module__)
-        elif isinstance(value, EnumType):
-            for content in (member.value for member in cast(type[Enum], value)):
-                self._visit(value.__name__, content, outside=self._is_borrowed(content))
-        elif isinstance(value, type):
-            for base in value.__bases__:
-                self._visit(base.__name__, base)
-            attributes = dict(vars(value))
-            for field in dataclasses.fields(value) if dataclasses.is_dataclass(value) else ():
-                given = (entry for entry in (field.default, field.default_factory) if entry is not dataclasses.MISSING)
-                attributes[field.name] = next(given, None)
-            for name, attribute in attributes.items():
-                internal = name in _MACHINERY or name.startswith("__") or inspect.isdatadescriptor(attribute)
-                self._visit(
-                    f"{value.__name__}.{name}", attribute, outside=not internal and self._is_borrowed(attribute)
-                )
-        else:
-            self._visit_function(value)
-
-    def _visit_function(self, function: FunctionType) -> None:
-        filename = function.__code__.co_filename
-        if filename == "<string>" and function.__name__.startswith("__"):  # written by dataclasses
-            return
-        if os.path.isfile(filename) and is_library(Path(filename)):
-            self._visit(function.__name__, getattr(function, "__wrapped__", None))
-            return
-        for code in _nested(function.__code__):
-            for instruction in dis.get_instructions(code):
-                if instruction.opname == "IMPORT_NAME":
-                    self.modules.add(instruction.argval)
-                elif instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and instruction.argval in function.__globals__:
-                    self._visit(instruction.argval, function.__globals__[instruction.argval])
-            # Only the function's own lines travel: the rest of the script may hold the experiment.
-            numbers = {line for _, _, line in code.co_lines() if line}
-            self.lines.setdefault(filename, {}).update({line: linecache.getline(filename, line) for line in numbers})
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(_EmptyCellError):
-                self._visit(name, _contents(cell))
-        for default in (
-            *(function.__defaults__ or ()),
-            *(function.__kwdefaults__ or {}).values(),
-            *vars(function).values(),
-        ):
-            self._visit(f"a default of {function.__qualname__}", default, outside=self._is_borrowed(default))
-
-    def _is_borrowed(self, value: Any) -> bool:
-        """Whether a class attribute or a default is more than a literal: something that also has a name outside."""
-        if type(value) not in (tuple, list, dict, set, frozenset):
-            return True
-        items = [*value, *value.values()] if isinstance(value, dict) else list(value)
-        if any(not isinstance(item, _SCALARS) and self._is_borrowed(item) for item in items):
-            return True
-        # A copy of a list of numbers leaks as much as the list itself.
-        numbers = len(items) > 2 or any(isinstance(item, float) for item in items)
-        return bool(items) and any(
-            value is other or (numbers and len(other) == len(items) and all(map(_same_number, items, other)))
-            for other in _reachable(self._root)
-        )
-
-    def _refuse(self, name: str, value: object) -> None:
-        if not self._trusted:
-            raise InputError(
-                f"{self._root.__name__} uses `{name}` ({type(value).__name__}) from the script or notebook, made "
-                "outside its methods. That would be copied into every player, which is how true means leak. "
-                "Build it inside a method, or hand it over on purpose in the team's params"
-            )
-
-
-class _EmptyCellError(Exception):
-    """A closure's variable has no value yet."""
-
-
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:
-        raise _EmptyCellError from None
-
-
-def _global_generator(value: Any) -> ModuleType | None:
-    """The module, if this is one of the functions of `random` or `numpy.random`."""
-    name = getattr(value, "__name__", None) if hasattr(value, "__self__") else None
-    return next(
-        (module for module in (random, np.random) if isinstance(name, str) and getattr(module, name, None) is value),
-        None,
-    )
-
-
-def _is_library_object(value: object) -> bool:
-    """Such as np.sqrt or a typing alias, which are pickled by name and hold no data."""
-    if type(value).__module__ in ("typing", "types") and not isinstance(value, type(vars(type))):
-        return type(value).__name__ != "SimpleNamespace"
-    home = sys.modules.get(getattr(value, "__module__", None) or "numpy")
-    owner = getattr(value, "__self__", None)
-    named = (
-        home is not None
-        and home.__name__ != "__main__"
-        and getattr(home, str(getattr(value, "__name__", "")), None) is value
-    )
-    return named and (owner is None or isinstance(owner, ModuleType))
-
-
-def _same_number(one: object, other: object) -> bool:
-    return isinstance(one, Real) and isinstance(other, Real) and one == other
-
-
-def _reachable(root: type) -> Iterator[Any]:
-    """The variables around a class and around its callers, and what their plain containers hold."""
-    scopes = [vars(module) for module in (sys.modules.get(root.__module__),) if module]
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        if not frame.f_globals.get("__name__", "").startswith("unspoken."):
-            scopes.append(frame.f_locals)
-    waiting, seen = [value for scope in scopes for value in scope.values()], set()
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, np.ndarray) and value.ndim:
-            yield value.ravel()
-        elif type(value) in (tuple, list, dict, set, frozenset) and id(value) not in seen:
-            seen.add(id(value))
-            yield value
-            waiting += value.values() if isinstance(value, dict) else value
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)

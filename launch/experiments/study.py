@@ -17,7 +17,7 @@ from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.experiments.games import Names, build_game
 from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.schema import Experiment, Table
-from unspoken.launch.experiments.sweep import expand, read_sweep, team_name
+from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, team_name
 from unspoken.launch.experiments.text import read_text
 from unspoken.launch.experiments.validation import validate
 from unspoken.launch.experiments.values import plain
@@ -53,13 +53,13 @@ class Study:
 
 
 @contextmanager
-def blaming(label: str, values: Mapping[str, Any] | None = None) -> Iterator[None]:
+def blaming(label: str, values: dict[str, Any] | None = None) -> Iterator[None]:
     """Add the file, and the sweep point if there is one, to any complaint."""
     try:
         yield
     except InputError as error:
-        point = ", ".join(f"{key} = {value}" for key, value in (values or {}).items())
-        raise InputError(f"{label}: {error}" + (f" (at the sweep's point {point})" if point else "")) from None
+        where = f" (at the sweep's point {point_text(values)})" if values else ""
+        raise InputError(f"{label}: {error}{where}") from None
 
 
 def read_study(source: ExperimentSource, **overrides: Any) -> Study:

@@ -31,6 +31,17 @@ def label(value: Any) -> Any:
     return value.__name__ if isinstance(value, type) else value if isinstance(value, bool | int | float) else str(value)
 
 
+def value_text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e12:
+        return str(int(value))
+    text = str(label(value))
+    return text if len(text) <= 40 else f"{text[:39]}…"
+
+
+def point_text(values: dict[str, Any], separator: str = ", ") -> str:
+    return separator.join(f"{key} = {value_text(value)}" for key, value in values.items())
+
+
 def read_sweep(table: Any, prefix: str = "") -> dict[str, list[Any]]:
     """Dotted keys and their values. TOML nests a dotted key that has no quotes, so that is undone here."""
     if not isinstance(table, dict):

@@ -12,9 +12,10 @@ from unspoken.environment.match import DivergenceError, Match
 from unspoken.environment.metrics import read_records
 from unspoken.environment.server import PlayerError, Watcher
 from unspoken.launch.errors import InputError, RunError, suggest
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.replay.archive import Archive
-from unspoken.launch.reporting.summary import Table, arms_text, point_text
+from unspoken.launch.reporting.summary import Table, arms_text
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.groups import Group

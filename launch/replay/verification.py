@@ -11,9 +11,10 @@ from unspoken.environment.match import DivergenceError
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import PlayerError
 from unspoken.launch.errors import InputError
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.replay.archive import Archive
-from unspoken.launch.reporting.summary import Table, aligned, point_text
+from unspoken.launch.reporting.summary import Table, aligned
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.folder import changed_copies

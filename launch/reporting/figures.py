@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from unspoken.launch.errors import suggest
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.statistics import margin
 from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, panels
-from unspoken.launch.reporting.summary import point_text
 from unspoken.launch.reporting.sweep_figure import sweep_figure
 from unspoken.launch.storage.results import Results, Series
 from unspoken.protocol.arrays import Floats

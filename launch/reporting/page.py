@@ -11,11 +11,12 @@ import numpy as np
 
 from unspoken.environment.nature import Oblivious
 from unspoken.launch.experiments.study import Point, Study, read_study
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.bounds import bounds
 from unspoken.launch.reporting.figures import MAX_PANELS, Plot, plots
 from unspoken.launch.reporting.statistics import comparisons
 from unspoken.launch.reporting.style import house_style
-from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, point_text, summary
+from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, summary
 from unspoken.launch.storage.files import write_atomically
 from unspoken.launch.storage.results import Results
 from unspoken.protocol.joint_arms import JointArms

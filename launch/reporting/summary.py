@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unspoken.launch.experiments.sweep import value_text
 from unspoken.launch.reporting.statistics import standard_error
 from unspoken.launch.storage.results import Results
 
@@ -24,19 +25,8 @@ def figure_text(value: float) -> str:
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
 
 
-def value_text(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e12:
-        return str(int(value))
-    text = str(value)
-    return text if len(text) <= 40 else f"{text[:39]}…"
-
-
 def arms_text(arms: tuple[int | None, ...]) -> str:
     return ",".join("?" if arm is None else str(arm) for arm in arms)
-
-
-def point_text(values: dict[str, Any], separator: str = ", ") -> str:
-    return separator.join(f"{key} = {value_text(value)}" for key, value in values.items())
 
 
 def summary(results: Results) -> Table:

@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 from matplotlib.figure import Figure
 
+from unspoken.launch.experiments.sweep import point_text, value_text
 from unspoken.launch.reporting.statistics import margin
 from unspoken.launch.reporting.style import NUMBERS, add_legend, line_style, literal, marker, panels, short_number
-from unspoken.launch.reporting.summary import point_text, value_text
 from unspoken.launch.storage.results import Results, Series
 
 MAX_PANELS = 24

@@ -84,7 +84,7 @@ def _group_count(game: Game, roster: Roster, options: Options, trials: int, jobs
     minute = _SLOW_MINUTE if slow else _MINUTE
     # Below about ten trials, a smaller group makes as many exchanges and so finishes no sooner.
     groups = math.ceil(trials / max(1, min(fits, max(10, minute // game.rounds))))
-    # Another group costs most of a second to start, so only longer runs are split to keep every job busy.
+    # Another group costs half a second to start, so only longer runs are split to keep every job busy.
     if trials * game.rounds > minute // (10 if roster.settles else 50):
         busy = max(1, min(jobs, trials // (10 if slow else 5)))
         groups = math.ceil(groups / busy) * busy

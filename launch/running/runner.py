@@ -10,6 +10,7 @@ from typing import Any
 
 from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import Study
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.experiments.teams import resolve_teams
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.group import Ticker, play_group
@@ -81,7 +82,7 @@ class Run:
                 if kind == "played" or value is None:
                     progress.played(task, task.work if value is None else value)
                 elif task.team not in failures:
-                    point = ", ".join(f"{key} = {entry}" for key, entry in self.study.points[task.point].values.items())
+                    point = point_text(self.study.points[task.point].values)
                     message = f'team "{task.roster.name}"{f" at {point}" if point else ""}: {value}'
                     failures[task.team] = {"team": task.roster.name, "message": message}
                     progress.failed(task, message)

@@ -11,7 +11,7 @@ from unspoken.launch import run
 from unspoken.launch.experiments.study import read_study
 from unspoken.launch.reporting.bounds import bounds, heavy_tailed_bound, latent_bound
 from unspoken.launch.reporting.figures import plots
-from unspoken.launch.reporting.statistics import comparisons, student_quantile
+from unspoken.launch.reporting.statistics import comparisons, margin, student_quantile
 
 AWKWARD = ["<script>alert(1)</script>", r"_cost $\frac$ [bold]&", "=HYPERLINK(1)"]
 
@@ -50,6 +50,15 @@ def test_a_sweep_has_a_panel_for_each_value_of_its_second_key(here):
         for scale in (0.1, 0.2, 0.3)
     ]
     assert second.lines[0].get_xydata().T.tolist() == [[0.1, 0.2, 0.3], means]
+
+
+def test_a_sweeps_bars_stop_at_no_regret(here):
+    settings = experiment(SMALL, "random", trials=2, sweep={"rounds": [10, 20]})
+    results = run(settings, report=False, in_process=True)
+    lows = [series.final_regret.mean() - margin(series.final_regret) for series in results]
+    assert min(lows) < 0
+    (bars,) = results.figure("sweep").axes[0].collections
+    assert [low for (_, low), _ in bars.get_segments()] == pytest.approx(np.maximum(lows, 0))
 
 
 @pytest.mark.parametrize("freedom", [1, 2, 9, 99, 99_999])
