@@ -30,23 +30,11 @@ ROLES = {"launcher": None, "environment": "running.worker", "player": "agents.pr
 
 
 @contextlib.contextmanager
-def launched(here, settings=GAME):
+def launched(here, settings=GAME, deadline=8):
     write(here / "game.toml", settings)
-    arguments = [
-        "run",
-        "game.toml",
-        "--out",
-        "out",
-        "--no-report",
-        "--group-size",
-        "2",
-        "--jobs",
-        "2",
-        "--deadline",
-        "8",
-    ]
+    arguments = f"run game.toml --out out --no-report --group-size 2 --jobs 2 --deadline {deadline}".split()
     with subprocess.Popen(
-        [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, process_group=0
     ) as launcher:
         try:
             wait_for((here / "out" / "manifest.json").exists)
@@ -75,7 +63,8 @@ def test_a_kill_at_a_random_moment_resumes_to_the_same_results(seed, zoo, here):
         groups = rng.randrange(3)
         wait_for(lambda: len(list(here.glob("out/record/groups/*.outcome"))) >= groups)
         time.sleep(rng.random() * 0.2)
-        victim = rng.choice(wait_for(lambda: members(launcher, role)))
+        # The launcher is the first job's environment, and may be the only one left.
+        victim = rng.choice(wait_for(lambda: members(launcher, role) or (role != "player" and [launcher.pid])))
         family = descendants(launcher.pid)
         with contextlib.suppress(ProcessLookupError):
             os.kill(victim, rng.choice([signal.SIGKILL, signal.SIGTERM]))
@@ -93,13 +82,15 @@ def test_a_kill_at_a_random_moment_resumes_to_the_same_results(seed, zoo, here):
     assert not list(here.glob("out/**/*.partial"))
 
 
-def test_ctrl_c_prints_one_line_and_leaves_no_process(zoo, here):
-    with launched(here, GAME | {"rounds": 100_000}) as launcher:
-        wait_for(lambda: len(members(launcher, "player")) >= 2)
+@pytest.mark.parametrize("seconds", [0.002, 1000], ids=["playing", "hung"])
+def test_ctrl_c_prints_one_line_and_leaves_no_process(seconds, zoo, here):
+    team = {"algorithm": "zoo.py:Slow", "params": {"seconds": seconds}}
+    with launched(here, GAME | {"rounds": 100_000, "team": [team]}, deadline=1000) as launcher:
+        wait_for(lambda: len(members(launcher, "player")) == 4)
         family = descendants(launcher.pid)
         with pytest.raises(InputError, match="in use by a run that is still going"):
             resume("out")
-        launcher.send_signal(signal.SIGINT)
+        os.killpg(launcher.pid, signal.SIGINT)  # as a terminal does
         assert launcher.wait(30) == 130
         assert launcher.stderr.read().splitlines()[1:] == [
             "Interrupted. Finished groups are saved, and `unspoken resume out` goes on."
@@ -107,6 +98,7 @@ def test_ctrl_c_prints_one_line_and_leaves_no_process(zoo, here):
     wait_for(lambda: not any(map(command_line, family)), 5)
     assert status(here) == "running"
     assert not (here / "out" / "trials.csv").exists()
+    assert not (here / "out" / "logs").exists()
 
 
 def test_a_stopped_player_is_named(zoo, here):
