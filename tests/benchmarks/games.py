@@ -3,7 +3,7 @@
 FIGURE_1 = {
     "rounds": 10**6,
     "trials": 10,
-    "seed": 2027,
+    "seed": "held out",
     "arms": [3, 3, 3],
     "rewards": {"means": "uniform", "noise": "normal", "scale": 0.2},
     "latent": {"states": 50, "clusters": 4},

@@ -1,4 +1,4 @@
-"""Plain agents that decide every round."""
+"""Plain agents and a nature, which decide every round."""
 
 import math
 
@@ -42,3 +42,13 @@ class UCB(Agent):
         arm = self.choice
         self.pulls[arm], self.totals[arm] = self.pulls[arm] + 1, self.totals[arm] + observation.reward
         self.upper[arm] = self.totals[arm] / self.pulls[arm] + math.sqrt(self.width / self.pulls[arm])
+
+
+class Wanderer:
+    """A nature that steps on by the last joint arm."""
+
+    def __init__(self, means, rng):
+        self.states = len(means)
+
+    def choose(self, round, last_state, last_joint_arm):
+        return (last_state + last_joint_arm + 1) % self.states if round else 0

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.benchmarks.games import FIGURE_1, STUDENT
+from tests.benchmarks.profiling import play_profile
 from tests.benchmarks.timing import SCRATCH, baseline, peak_megabytes, prepared, rate, row, run_seconds, seconds, table
 from tests.launch.remote import Relay, Table, succeed
 from tests.support import COMMAND, experiment, write
@@ -37,7 +38,8 @@ BASELINES = {
 
 
 def ratio(value, name):
-    return f"{value / baseline(*BASELINES[name]):.2f}×"
+    """The baseline is timed again for each ratio, since a shared machine's speed drifts."""
+    return f"{value / baseline(*BASELINES[name]):.3g}×"
 
 
 def baselines():
@@ -47,16 +49,16 @@ def baselines():
 
 
 def algorithms():
-    table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit", "1 trial, seconds")
+    table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit")
+    limit = baseline(*BASELINES["the limit"])
     others = {"multiple-k-ucb": FIGURE_1, "mucb": NORMAL, "mucb-intervals": NORMAL, "mdsee": NORMAL, "random": NORMAL}
     for name, game in (TWELVE | others).items():
-        took = run_seconds(game, name, repeats=3)
+        took = run_seconds(game, name, repeats=5)
         row(
             f"`{name}`",
             f"{took:.2f}",
             ratio(1e7 / took, "the numpy loop"),
-            ratio(1e7 / took, "the limit"),
-            f"{run_seconds(game, name, trials=1):.2f}",
+            f"{1e7 / took / limit:.2f}×",
         )
 
 
@@ -99,18 +101,29 @@ def sandbox():
 
 
 def scaling():
-    table("Scaling from 10 trials × 10⁶ rounds", "algorithm", "what grows", "sizes", "seconds")
     sizes = {
-        "rounds": {f"10^{power}": {"rounds": 10**power} for power in (3, 5, 6, 7)},
-        "players": {players: {"arms": [2] * players} for players in (2, 4, 8)},
-        "joint arms": {each**3: {"arms": [each] * 3} for each in (4, 8, 16)},
-        "states": {states: {"latent": {"states": states, "clusters": 4}} for states in (50, 500, 5000)},
+        "10³, 10⁵, 10⁷ rounds": [{"rounds": 10**power} for power in (3, 5, 7)],
+        "1, 100 trials": [{"trials": trials} for trials in (1, 100)],
+        "2, 4, 8 players": [{"arms": [2] * players} for players in (2, 4, 8)],
+        "64, 512, 4,096 joint arms": [{"arms": [each] * 3} for each in (4, 8, 16)],
+        "500, 5,000 states": [{"latent": {"states": states, "clusters": 4}} for states in (500, 5000)],
     }
-    for name in ("multiple-k-intervals-b", "multiple-k-mdsee", "mrucb-a", "mrucb-intervals"):
-        for what, cases in sizes.items():
-            if what != "states" or name in LATENT_SIX:
-                times = [run_seconds(TWELVE[name], name, **changes) for changes in cases.values()]
-                row(f"`{name}`", what, ", ".join(map(str, cases)), ", ".join(f"{took:.1f}" for took in times))
+    table("Seconds, with one size changed from 10 trials × 10⁶ rounds", "algorithm", *sizes)
+    for name, game in TWELVE.items():
+        times = [
+            [run_seconds(game, name, **changes) for changes in cases if "latent" in game or "latent" not in changes]
+            for cases in sizes.values()
+        ]
+        row(f"`{name}`", *(", ".join(f"{took:.1f}" for took in entry) for entry in times))
+
+
+def profile():
+    header = "wakes a player", "the environment", "waiting for players", "those wakes at the wire floor"
+    table("Seconds of play in one group of 10 trials × 10⁶ rounds", "algorithm", *header)
+    exchange = 10 / baseline(*BASELINES["the wire floor"])
+    for name, game in (TWELVE | {"mucb": WIDE}).items():
+        wakes, working, waiting = play_profile(game, name)
+        row(f"`{name}`", f"{wakes:,.0f}", *(f"{took:.2f}" for took in (working, waiting, wakes * exchange)))
 
 
 def memory():
@@ -152,7 +165,8 @@ def worlds():
             name, "`mrucb-intervals`", f"{run_seconds(STUDENT, {'algorithm': 'mrucb-intervals', 'params': params}):.2f}"
         )
     natures = {name: name for name in ("cyclic", "decoy", "chaser")} | {"weights": {"weights": list(range(1, 51))}}
-    for label, nature in (natures | {"sequence": {"sequence": rng.integers(50, size=999).tolist()}}).items():
+    natures |= {"sequence": {"sequence": rng.integers(50, size=999).tolist()}, "your own": f"{PLAIN}:Wanderer"}
+    for label, nature in natures.items():
         latent = FIGURE_1["latent"] | {"nature": nature}
         row(label, "`multiple-k-intervals-b`", f"{run_seconds(FIGURE_1, 'multiple-k-intervals-b', latent=latent):.2f}")
 
@@ -189,7 +203,19 @@ def interfaces():
     print(f"\nThe record takes {size / 1e7:.2f} bytes a trial-round.")
 
 
-SECTIONS = (baselines, algorithms, every_round, start_up, sandbox, scaling, memory, worlds, interfaces, thousand)
+SECTIONS = (
+    baselines,
+    algorithms,
+    thousand,
+    every_round,
+    start_up,
+    profile,
+    sandbox,
+    scaling,
+    memory,
+    worlds,
+    interfaces,
+)
 
 if __name__ == "__main__":
     try:

@@ -8,12 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support import COMMAND, command_line, descendants, experiment, write
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="unspoken-bench-"))
-_ROLES = {"player": "agents.process", "environment": "running.worker"}
 _numbers = itertools.count()
 
 
@@ -45,27 +45,24 @@ def run_seconds(game, team, *options, repeats=1, **changes):
 
 
 def peak_megabytes(game, team, **changes):
-    """The largest resident memory of any player, and of any environment, sampled as they run."""
+    """The largest resident memory of any player, and of the launcher or any other environment, sampled as they run."""
     path, out = prepared(game, team, **changes)
-    peaks = dict.fromkeys(_ROLES, 0)
+    peaks = {"player": 0, "environment": 0}
     with subprocess.Popen(
         [*COMMAND, "run", path, "--out", out, "--no-report"], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as launcher:
         while launcher.poll() is None:
-            for pid, (role, module) in itertools.product(descendants(launcher.pid), _ROLES.items()):
-                try:
-                    if module in command_line(pid):
-                        peak = Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]
-                        peaks[role] = max(peaks[role], int(peak) / 1024)
-                except (OSError, IndexError):
-                    pass
+            for pid in (launcher.pid, *descendants(launcher.pid)):
+                with suppress(OSError, IndexError):
+                    role = "player" if "agents.process" in command_line(pid) else "environment"
+                    peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+                    peaks[role] = max(peaks[role], peak)
             time.sleep(0.02)
     assert launcher.returncode == 0
     shutil.rmtree(out)
     return peaks
 
 
-@functools.cache
 def baseline(name, trials, rounds):
     """Trial-rounds a second: the median of three."""
     command = [sys.executable, "-m", "tests.benchmarks.baselines", name, str(trials), str(rounds)]
