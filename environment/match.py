@@ -19,8 +19,8 @@ from unspoken.protocol.messages import ProtocolError, Reply, Wake
 from unspoken.protocol.orders import FOREVER, SILENT
 from unspoken.protocol.problems import PROBLEMS
 
-# A seat is sent its reports once it has this many, which is looked at each time that it may have had a few more.
-_REPORTS_PER_WAKE, _REPORTS_PER_CHECK = 2**15, 2**13
+_REPORTS_PER_WAKE = 2**15  # a seat with this many waiting is sent them
+_REPORTS_PER_CHECK = 2**13  # the most that a seat can gain between two looks at that count
 
 
 class Script(NamedTuple):

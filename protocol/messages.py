@@ -81,11 +81,10 @@ Expected = TypeVar("Expected", bound=Message)
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Start, Ready, Wake, Reply, Failure)}
 _FIELD_TYPES = {name: [str, *kind.__annotations__.values()] for name, kind in _KINDS.items()}
 _MESSAGE_TYPES = frozenset(_KINDS.values())
-_pack = msgpack.Packer().pack  # a new one would allocate its buffer for every message
 
 
 def encode(message: Message) -> bytes:
-    data: bytes = _pack((type(message).__name__, *message))
+    data: bytes = msgpack.packb((type(message).__name__, *message))
     return data
 
 

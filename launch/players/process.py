@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -32,6 +33,21 @@ _FIXED = {
 }
 
 
+class StoppedError(Exception):
+    """The run is over, and its unfinished groups are dropped."""
+
+
+def check_stop(stop: threading.Event | None) -> None:
+    if stop and stop.is_set():
+        raise StoppedError
+
+
+def kill_group(leader: "subprocess.Popen[bytes]") -> None:
+    """End a process that was started in a session of its own, and whatever it has started."""
+    with suppress(OSError):
+        os.killpg(leader.pid, signal.SIGKILL) if hasattr(os, "killpg") else leader.kill()
+
+
 def describe_exit(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"
@@ -41,7 +57,10 @@ def describe_exit(status: int) -> str:
 
 
 class PlayerProcess(ExitStack):
-    """A `Link`. Closing it ends the process; `log` then holds what that printed."""
+    """A `Link`. Closing it ends the process; `log` then holds what that printed.
+
+    A supervisor that is not the main thread hears of Ctrl-C through `stop`, and its player does not hear of it at all.
+    """
 
     def __init__(
         self,
@@ -53,10 +72,11 @@ class PlayerProcess(ExitStack):
         inspect: Inspection | None = None,
         pause_at: int | None = None,
         while_waiting: Callable[[], None] = lambda: None,
+        stop: threading.Event | None = None,
     ) -> None:
         super().__init__()
         assert member.code is not None
-        self.log, self._while_waiting = b"", while_waiting
+        self.log, self._while_waiting, self._stop = b"", while_waiting, stop
         self._grace = 0.0 if options.sandbox else 30.0
         self._deadline = options.deadline if pause_at is None else float("inf")
         with ExitStack() as stack:
@@ -73,7 +93,7 @@ class PlayerProcess(ExitStack):
                 stderr=subprocess.STDOUT,
                 env=environment | _FIXED | {"PYTHONPATH": os.pathsep.join(path)},
                 cwd=os.path.abspath(os.sep),
-                start_new_session=pause_at is None,  # so that Ctrl-C reaches its supervisor alone
+                start_new_session=stop is not None,
             )
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)
@@ -133,6 +153,7 @@ class PlayerProcess(ExitStack):
     def _check(self, waited: float) -> float:
         # Ticks are counted, and the clock is not read, so that a laptop's sleep is no player's fault.
         self._while_waiting()
+        check_stop(self._stop)
         status = self._process.poll()
         if status is not None and not self._socket.poll(int(_TICK * 1000)):
             printed = self._log.read()[-1500:].decode(errors="replace").strip() if self._log else ""
@@ -146,10 +167,13 @@ class PlayerProcess(ExitStack):
         self.close()
 
     def _end(self, error: object, *_: object) -> None:
-        if error is None:
-            # Outside the sandbox a profiler may be writing its report as the player exits.
+        # Outside the sandbox a profiler may be writing its report as the player exits.
+        for _tick in range(0 if error else int(self._grace / _TICK)):
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(self._grace)
+                if (self._stop and self._stop.is_set()) or self._process.wait(_TICK) is not None:
+                    break
+        if self._stop:
+            kill_group(self._process)
         self._process.kill()
         self._process.wait()
         self.end_input()

@@ -1,5 +1,6 @@
 """Plays one task from start to finish, and saves it."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -43,19 +44,17 @@ class Ticker(Watcher):
 
 
 @contextmanager
-def local_seats(task: Task, folder: Path, while_waiting: Callable[[], None] = lambda: None) -> Iterator[Sequence[Seat]]:
+def local_seats(task: Task, folder: Path, stop: threading.Event | None = None) -> Iterator[Sequence[Seat]]:
     """Fresh players on this machine. What they print is saved when they end."""
     players: list[InProcessPlayer | PlayerProcess] = []
     try:
         with ExitStack() as stack:
             for member in task.roster.members:
-                players.append(
-                    stack.enter_context(InProcessPlayer(member))
-                    if task.options.in_process
-                    else stack.enter_context(
-                        PlayerProcess(member, task.roster.files, task.hidden, task.options, while_waiting=while_waiting)
-                    )
-                )
+                if task.options.in_process:
+                    players.append(stack.enter_context(InProcessPlayer(member)))
+                else:
+                    process = PlayerProcess(member, task.roster.files, task.hidden, task.options, stop=stop)
+                    players.append(stack.enter_context(process))
             yield players
     finally:
         for number, player in enumerate(players):

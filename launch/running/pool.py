@@ -3,7 +3,6 @@
 import os
 import pickle
 import queue
-import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 
 from unspoken.environment.nature import Custom
 from unspoken.launch.players.access import import_path
-from unspoken.launch.players.process import describe_exit
+from unspoken.launch.players.process import describe_exit, kill_group
 from unspoken.launch.running.plan import Task
 from unspoken.launch.running.worker import Tell, play_and_tell
 
@@ -32,10 +31,6 @@ class Event(NamedTuple):
 
 
 NextTask = Callable[[], Task | None]  # one thread at a time may call it
-
-
-class _StoppedError(Exception):
-    """The run is over, and its unfinished groups are dropped."""
 
 
 class Worker:
@@ -68,8 +63,7 @@ class Worker:
 
     def kill(self) -> None:
         if self.alive:
-            with suppress(OSError):
-                os.killpg(self._process.pid, signal.SIGKILL) if hasattr(os, "killpg") else self._process.kill()
+            kill_group(self._process)
 
     def close(self) -> None:
         self.kill()
@@ -85,10 +79,6 @@ def run_locally(next_task: NextTask, folder: Path, jobs: int, first_here: bool =
     events: queue.SimpleQueue[Event | None] = queue.SimpleQueue()
     workers: list[Worker] = []
     lock, stopping = threading.Lock(), threading.Event()
-
-    def check_wanted() -> None:
-        if stopping.is_set():
-            raise _StoppedError
 
     def work(here: bool, scratch: str) -> None:
         worker, task = None, None
@@ -109,7 +99,7 @@ def run_locally(next_task: NextTask, folder: Path, jobs: int, first_here: bool =
                 if worker:
                     worker.play(task, folder, tell)
                 else:
-                    play_and_tell(task, folder, tell, check_wanted)
+                    play_and_tell(task, folder, tell, stopping)
         except Exception as error:
             tell("raised", error)
         finally:

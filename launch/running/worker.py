@@ -11,26 +11,26 @@ from pathlib import Path
 from typing import Any
 
 from unspoken.agents.lifeline import die_with_parent
+from unspoken.launch.players.process import check_stop
 from unspoken.launch.running.group import Ticker, local_seats, play_group
 from unspoken.launch.running.plan import Task
 
 Tell = Callable[[str, Any], None]
 
 
-def play_and_tell(task: Task, folder: Path, tell: Tell, check_wanted: Callable[[], None] = lambda: None) -> None:
-    """`check_wanted` is called a few times a second, and may raise to drop the task."""
+def play_and_tell(task: Task, folder: Path, tell: Tell, stop: threading.Event | None = None) -> None:
+    """Raises `StoppedError` soon after `stop` is set."""
     if hasattr(os, "SCHED_BATCH"):
         # For this thread and its players. A woken one then does not displace the one still sending to the others.
         with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
     def report(played: int) -> None:
-        check_wanted()
+        check_stop(stop)
         tell("played", played)
 
     try:
-        seating = functools.partial(local_seats, while_waiting=check_wanted)
-        tell("ended", play_group(task, folder, Ticker(report), seating))
+        tell("ended", play_group(task, folder, Ticker(report), functools.partial(local_seats, stop=stop)))
     except OSError as error:
         tell("raised", error)
 

@@ -1,11 +1,12 @@
 """The rules are compiled once, and their cache is never trusted blindly."""
 
+import os
 import subprocess
 import sys
 
 import pytest
 
-from tests.support import SMALL, experiment, play
+from tests.support import SMALL, experiment, play, write
 from unspoken.environment import compiling
 
 
@@ -16,11 +17,20 @@ def folders(tmp_path, monkeypatch):
     return folders
 
 
-def test_a_later_run_does_not_import_numba(here):
-    settings = experiment(SMALL, "mucb")
-    play(settings)
-    program = f"import sys, unspoken.launch as u; u.run({settings}, report=False); sys.exit('numba' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+def test_the_rules_compile_whatever_numba_is_told_and_never_import_it_here(here):
+    program = f"""
+        import pathlib, sys
+        from unspoken.environment import compiling
+        from unspoken.launch import run
+
+        compiling._cache_folders = lambda: [pathlib.Path("cache")]
+        print(run({experiment(SMALL, "mucb")}, report=False, jobs=1)["mucb"].digests, "numba" in sys.modules)
+    """
+    output = subprocess.check_output(
+        [sys.executable, write(here / "first.py", program)], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, text=True
+    )
+    assert output == f"{play(experiment(SMALL, 'mucb'))['mucb'].digests} False\n"
+    assert len(list(here.glob("cache/*"))) == 2
 
 
 def test_code_is_kept_by_what_it_came_from(folders):

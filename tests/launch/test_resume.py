@@ -30,9 +30,9 @@ ROLES = {"launcher": None, "environment": "running.worker", "player": "agents.pr
 
 
 @contextlib.contextmanager
-def launched(here, settings=GAME, deadline=8):
+def launched(here, settings=GAME, deadline=8, options=""):
     write(here / "game.toml", settings)
-    arguments = f"run game.toml --out out --no-report --group-size 2 --jobs 2 --deadline {deadline}".split()
+    arguments = f"run game.toml --out out --no-report --group-size 2 --jobs 2 --deadline {deadline} {options}".split()
     with subprocess.Popen(
         [*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, process_group=0
     ) as launcher:
@@ -99,6 +99,33 @@ def test_ctrl_c_prints_one_line_and_leaves_no_process(seconds, zoo, here):
     assert status(here) == "running"
     assert not (here / "out" / "trials.csv").exists()
     assert not (here / "out" / "logs").exists()
+
+
+def test_ctrl_c_ends_unconfined_players_that_linger_and_what_they_started(here):
+    agent = """
+        import pathlib, subprocess, threading, time
+        from unspoken.agents import Agent
+
+        def linger():
+            threading.main_thread().join()
+            pathlib.Path(f"lingering-{subprocess.Popen(['sleep', '60']).pid}").touch()
+            time.sleep(60)
+
+        class Lingering(Agent):
+            def __init__(self, briefing):
+                threading.Thread(target=linger).start()
+
+            def act(self, state):
+                return 0
+    """
+    write(here / "lingering.py", agent)
+    settings = experiment(SMALL, "lingering.py:Lingering", rounds=2, trials=2)
+    with launched(here, settings, options="--no-sandbox") as launcher:
+        wait_for(lambda: len(list(here.glob("lingering-*"))) == 4)
+        family = descendants(launcher.pid)
+        os.killpg(launcher.pid, signal.SIGINT)
+        assert launcher.wait(20) == 130
+    wait_for(lambda: not any(map(command_line, family)), 5)
 
 
 def test_a_stopped_player_is_named(zoo, here):
