@@ -49,7 +49,7 @@ def play(tables: Tables, stop: int) -> int:
             return BLOCKED
         column = np.uint64(match["round"] - match["block_start"])
         for trial in range(np.uint64(len(book.trials))):
-            cell = trial * states + world.states[trial, column]
+            cell = trial * states + world.states[trial, column] if states > 1 else trial
             here = book.cells[cell]
             steady, joint_arm = here["visits"] < here["steady_until"], np.uint64(here["coming"])
             if scripted:
