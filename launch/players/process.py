@@ -43,7 +43,7 @@ def check_stop(stop: threading.Event | None) -> None:
 
 
 def kill_group(leader: "subprocess.Popen[bytes]") -> None:
-    """End a process that was started in a session of its own, and whatever it has started."""
+    """End a process that leads a process group, and whatever it has started."""
     with suppress(OSError):
         os.killpg(leader.pid, signal.SIGKILL) if hasattr(os, "killpg") else leader.kill()
 
@@ -93,7 +93,7 @@ class PlayerProcess(ExitStack):
                 stderr=subprocess.STDOUT,
                 env=environment | _FIXED | {"PYTHONPATH": os.pathsep.join(path)},
                 cwd=os.path.abspath(os.sep),
-                start_new_session=stop is not None,
+                process_group=0 if stop else None,  # not a session, which Linux would give its own share of the CPU
             )
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)
