@@ -7,7 +7,7 @@ from unspoken.protocol.arrays import Ints
 
 def distinct(keys: Ints) -> Ints:
     """A plain `np.unique` would import masked arrays, which takes as long as thirty exchanges."""
-    return np.unique_counts(keys).values if len(keys) > 1 else keys
+    return np.unique_counts(keys).values
 
 
 def ranks(keys: Ints) -> Ints:

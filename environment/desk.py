@@ -40,8 +40,8 @@ class Desk:
     def place(self, seat: int, reply: Reply) -> bool:
         """Take a seat's orders, or raise `ProtocolError`. Returns whether some need noise that has not been drawn."""
         count, steps, guarded = count_orders(reply, self._cells), reply.steps, bool(reply.corridors)
-        if steps > self._room[guarded]:
-            book = self._book
+        book = self._book
+        if steps > (book.guards if guarded else book.steps).shape[2]:
             guards = _widened(book.guards, steps) if guarded else book.guards
             self._bind(book._replace(steps=_widened(book.steps, steps), guards=guards))
         outcome = self._place(seat, count, steps, guarded, reply.orders, reply.corridors)
@@ -57,14 +57,14 @@ class Desk:
             round,
             keys[:pending].tobytes(),
             rewards[:pending].tobytes(),
-            differences[: 2 * different].tobytes() if different else b"",
+            differences[: 2 * different].tobytes(),
             states,
             cells[:lapsed].tobytes(),
             visits[:lapsed].tobytes(),
         )
 
     def _bind(self, book: Book) -> None:
-        self._book, self._room = book, (book.steps.shape[2], book.guards.shape[2])
+        self._book = book
         self._play, self._place = bind(kernel.play, self._world, book), bind(placing.place, self._world, book)
 
 

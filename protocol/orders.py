@@ -86,7 +86,7 @@ def pack_orders(orders: Orders | None) -> tuple[int, bytes, bytes]:
 def count_orders(reply: Reply, cells: int) -> int:
     """How many orders a reply holds. Raises `ProtocolError` unless its fields have just the lengths for that many."""
     steps = reply.steps
-    if steps != 1 and not 1 <= steps <= max_steps(cells):
+    if not 1 <= steps <= max_steps(cells):
         raise ProtocolError(f"an order's cycle has {steps} steps, and this group allows 1 to {max_steps(cells)}")
     count, rest = divmod(len(reply.orders), 8 * (HEAD + 2 * steps))
     if rest or len(reply.corridors) not in (0, 8 * CORRIDOR_FIELDS * steps * count):
