@@ -47,7 +47,7 @@ class Draws:
             actions=np.zeros((len(trials), width), np.uint16),
         )
         self.block_start = self.block_length = 0
-        self._adversaries: dict[int, Adversary] = {}
+        self._adversaries: list[Adversary] = []
 
     def begin_block(self, first: int) -> None:
         world, game = self.world, self.game
@@ -82,23 +82,23 @@ class Draws:
 
     def consult(self, nature: Custom, round: int) -> None:
         """Have a user's nature choose this round's states, given the round before."""
-        world, column = self.world, round - self.block_start
-        for index, trial in enumerate(self.trials):
-            last = (int(world.states[index, column - 1]), int(world.actions[index, column - 1]))
+        world, column, states = self.world, round - self.block_start, []
+        before = (table[:, column - 1].tolist() for table in (world.states, world.actions))
+        for index, last in enumerate(zip(*before, strict=True) if round else [(None, None)] * len(self.trials)):
             try:
                 if round == 0:
-                    rng = generator(self.seed, "adversary", trial)
-                    self._adversaries[index] = nature.make(self.state_means(index), rng)
-                state = operator.index(self._adversaries[index].choose(round, *(last if round else (None, None))))
+                    rng = generator(self.seed, "adversary", self.trials[index])
+                    self._adversaries.append(nature.make(self.state_means(index), rng))
+                states.append(state := operator.index(self._adversaries[index].choose(round, *last)))
             except Exception as error:
                 cause = "".join(traceback.format_exception(error)).rstrip()
-                raise NatureError(f"nature failed in round {round} of trial {trial}:\n{cause}") from error
+                raise NatureError(f"nature failed in round {round} of trial {self.trials[index]}:\n{cause}") from error
             if not 0 <= state < self.game.states:
                 raise NatureError(
-                    f"nature chose state {state} in round {round} of trial {trial}, "
+                    f"nature chose state {state} in round {round} of trial {self.trials[index]}, "
                     f"but the states are 0 to {self.game.states - 1}"
                 )
-            world.states[index, column] = state
+        world.states[:, column] = states
 
 
 def fingerprint(game: Game, seed: str, trial: int) -> str:

@@ -20,7 +20,7 @@ class Phase(NamedTuple):
     visits: Ints
     pulls: Ints
     exploration: Ints
-    length: Ints
+    length: Ints | int = FOREVER
     until: int = FOREVER
 
 
@@ -36,17 +36,18 @@ class ExploreThenCommit(GroupAgent):
         """The joint arm that this player commits to in each cell, which has had `visits` visits."""
 
     def decide(self, request: Request) -> Orders:
-        phase, joint_arm_count = self.phase(request), self.joint_arms.count
-        exploring = phase.visits < phase.exploration
-        steps = min(joint_arm_count, self.max_steps) if exploring.any() else 1
+        cells, phase, joint_arm_count = request.cells, self.phase(request), self.joint_arms.count
+        exploring, phase_left = phase.visits < phase.exploration, phase.length - phase.visits
+        if not np.count_nonzero(exploring):
+            return Orders(cells, self.favourite(cells, request.visits), 1, phase_left, phase.until, mode=SILENT)
+
+        steps = min(joint_arm_count, self.max_steps)
         turn, pulled = np.divmod(phase.visits, phase.pulls)
         joint_arms = (turn[:, None] + np.arange(steps)) % joint_arm_count
         repeats = (phase.pulls * exploring)[:, None].repeat(steps, axis=1)
         repeats[:, 0] = phase.pulls - pulled
         exploration_left = np.minimum(phase.exploration - phase.visits, steps * phase.pulls - pulled)
         if not exploring.all():
-            joint_arms[~exploring, 0] = self.favourite(request.cells[~exploring], request.visits[~exploring])
-        visits = np.where(exploring, exploration_left, phase.length - phase.visits)
-        return Orders(
-            request.cells, joint_arms, repeats, visits, phase.until, mode=np.where(exploring, OBSERVE, SILENT)
-        )
+            joint_arms[~exploring, 0] = self.favourite(cells[~exploring], request.visits[~exploring])
+        visits = np.where(exploring, exploration_left, phase_left)
+        return Orders(cells, joint_arms, repeats, visits, phase.until, mode=np.where(exploring, OBSERVE, SILENT))

@@ -42,6 +42,7 @@ class MultipleKMDSEE(ExploreThenCommit):
         self.estimator = plain_mean(briefings)
         self._starts = np.zeros(self.cell_count, np.int64)  # each cell's visits when its phase began
         self._restarting = np.zeros(len(briefings), bool)
+        self._shortest_exploration = int(self._pulls.min()) * self.joint_arms.count  # until then all rounds explore
 
     def observe(self, seen: Observations) -> None:
         self.estimator.absorb(seen.keys, seen.rewards)
@@ -56,19 +57,20 @@ class MultipleKMDSEE(ExploreThenCommit):
             return Phase(request.visits - starts, pulls, exploration, _next_start(starts + exploration) - starts)
 
         # Every order lapses before and after a round that can start a phase, so both requests list every cell.
-        self._restart(request, self._restarting[trials])
-        self._restarting[:] = False
-        earliest = max(request.round, int(self._pulls.min()) * self.joint_arms.count)  # until then all rounds explore
+        if np.count_nonzero(self._restarting):
+            self._restart(request, self._restarting[trials])
+            self._restarting[:] = False
+        earliest = max(request.round, self._shortest_exploration)
         visits, until = request.visits - self._starts[cells], 2 ** (earliest + 1).bit_length() - 2
         if request.round == until:
             visited = cells % self.briefing.states == request.states[trials]
             self._restarting[trials[visited & (visits >= exploration)]] = True
             until += 1
-        return Phase(visits, pulls, exploration, np.full(len(cells), FOREVER), until)
+        return Phase(visits, pulls, exploration, until=until)
 
     def favourite(self, cells: Ints, visits: Ints) -> Ints:
-        keys = self.keys_of(cells[:, None], np.arange(self.joint_arms.count))
-        empirical = self.estimator.total[keys] / self.estimator.count[keys]
+        total, count = (table.reshape(self.cell_count, -1) for table in (self.estimator.total, self.estimator.count))
+        empirical = total.take(cells, axis=0) / count.take(cells, axis=0)
         if self._means is not None:
             tables = self._means[self.trials_of(cells)]
             nearest = ((tables - empirical[:, None, :]) ** 2).sum(axis=2).argmin(axis=1)
