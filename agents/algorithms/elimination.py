@@ -47,8 +47,8 @@ class Elimination(GroupAgent):
             self.record("removals", 0)
         self.tests = tests
         self._only_follows = self.signals and self.briefing.arms[self.briefing.player] == 1
-        self._places = np.arange(tests.shape[1])
-        self._cycle = np.tile(self._places.astype(np.int16), (self.cell_count, 1))
+        self.places = np.arange(tests.shape[1])
+        self._cycle = np.tile(self.places.astype(np.int16), (self.cell_count, 1))
         self._remaining = np.full(self.cell_count, tests.shape[1])
         self._visits = np.zeros(self.cell_count, np.int64)
         self._deviating, self._sabotaged = np.zeros((2, self.cell_count), bool)
@@ -84,7 +84,7 @@ class Elimination(GroupAgent):
         turns = Turns(cells, self._cycle[cells], self._remaining[cells])
         # A sabotage lapses every player's order, so it was the last visit, and its option comes last in the cycle.
         turns = self.remove_unsignalled(
-            self.advance(turns, request.visits - self._visits[cells], self._sabotaged[cells])
+            self._advance(turns, request.visits - self._visits[cells], self._sabotaged[cells])
         )
         self._cycle[cells], self._remaining[cells] = turns.options, turns.remaining
         self._visits[cells], self._sabotaged[cells] = request.visits, False
@@ -107,14 +107,14 @@ class Elimination(GroupAgent):
         return Orders(
             cells,
             joint_arms[:, :reached],
-            self._places[:reached] < turns.remaining[:, None],
+            self.places[:reached] < turns.remaining[:, None],
             visits,
             mode=np.where(several, ALERT if self.signals else OBSERVE, SILENT),
             corridors=None if review.corridors is None else review.corridors[:, :reached],
         )
 
-    def advance(self, turns: Turns, visits: Ints, removed: Ints | Bools) -> Turns:
-        """Move each cycle on by some visits, and drop the last `removed` of the options passed."""
+    def _advance(self, turns: Turns, visits: Ints, removed: Bools) -> Turns:
+        """Move each cycle on by some visits, and where `removed`, drop the last option passed."""
         remaining = turns.remaining - removed
-        places = (visits[:, None] + self._places % remaining[:, None]) % turns.remaining[:, None]
+        places = (visits[:, None] + self.places % remaining[:, None]) % turns.remaining[:, None]
         return Turns(turns.cells, turns.options[np.arange(len(places))[:, None], places], remaining)

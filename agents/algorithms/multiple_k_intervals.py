@@ -56,9 +56,18 @@ class MultipleKIntervalsA(MultipleKIntervals):
     signals = False
 
     def remove_unsignalled(self, turns: Turns) -> Turns:
-        leading_failures = np.logical_and.accumulate(self.failing(turns), axis=1).sum(axis=1)
-        removed = np.minimum(leading_failures, turns.remaining - 1)
-        return self.advance(turns, removed, removed)
+        (cells, options, remaining), rows = turns, np.arange(len(turns.cells))
+        live, failing = self.places < remaining[:, None], self.failing(turns)
+        if not np.count_nonzero(failing):
+            return turns
+        # Unless clusters share it, the last turn's joint arm is not pulled sooner, so a failure on it will stand.
+        last = self.trials_of(cells), options[rows, remaining - 1]
+        doomed = self.test.outside(cells, self.tests[last])[rows[:, None], options] & (self._sharers[last] == 1)[:, None]
+        kept = live & ~(doomed | np.logical_and.accumulate(failing, axis=1))
+        kept[rows, remaining - 1] |= ~kept.any(axis=1)
+        remaining = kept.sum(axis=1)
+        places = (~kept).argsort(axis=1, kind="stable")[rows[:, None], self.places % remaining[:, None]]
+        return Turns(cells, options[rows[:, None], places], remaining)
 
 
 class MultipleKIntervalsB(MultipleKIntervals):

@@ -10,6 +10,7 @@ from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 
 _ROUNDING = 4 * np.finfo(float).eps
+_REACH = 16  # `hold` looks ahead to about this multiple of the count at most
 _CHORD = 4  # `hold_above` looks ahead by this fraction of the count: a quarter
 _HUGE = 1e200  # stands in for infinity in a slope
 
@@ -45,8 +46,8 @@ class Running(Estimator):
         radius = self.radius(first, self.level)
         # A chord is tight at its ends, so it ends a little past where the present mean would cross.
         mean = total / np.maximum(first - 1, 1)
-        shrinkage = np.minimum(np.maximum(np.maximum(floor - mean, mean - ceiling) / radius, 0.25**self._exponent), 1)
-        length = np.floor(first * (1.1 * shrinkage ** (-1 / self._exponent) - 1) + 7)
+        shrinkage = np.minimum(np.maximum(np.maximum(floor - mean, mean - ceiling) / radius, _REACH**-self._exponent), 1)
+        length = np.floor(first * (1.1 * shrinkage ** (-1 / self._exponent) - 1) + 4)
         room, last = first * radius, first + length
         growth = (last * self.radius(last, self.level) - room) / length
         low_slope, high_slope = np.where(np.isfinite(floor), floor, 0), np.where(np.isfinite(ceiling), ceiling, 0)
