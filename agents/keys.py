@@ -6,8 +6,8 @@ from unspoken.protocol.arrays import Ints
 
 
 def distinct(keys: Ints) -> Ints:
-    """A plain `np.unique` would import masked arrays, which takes as long as thirty exchanges."""
-    return np.unique_counts(keys).values
+    """In order. There are usually few, for which `np.unique` takes several times as long."""
+    return np.array(sorted(set(keys.tolist())), keys.dtype)
 
 
 def ranks(keys: Ints) -> Ints:

@@ -62,7 +62,9 @@ class MultipleKIntervalsA(MultipleKIntervals):
             return turns
         # Unless clusters share it, the last turn's joint arm is not pulled sooner, so a failure on it will stand.
         last = self.trials_of(cells), options[rows, remaining - 1]
-        doomed = self.test.outside(cells, self.tests[last])[rows[:, None], options] & (self._sharers[last] == 1)[:, None]
+        doomed = (
+            self.test.outside(cells, self.tests[last])[rows[:, None], options] & (self._sharers[last] == 1)[:, None]
+        )
         kept = live & ~(doomed | np.logical_and.accumulate(failing, axis=1))
         kept[rows, remaining - 1] |= ~kept.any(axis=1)
         remaining = kept.sum(axis=1)

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -107,8 +108,6 @@ def test_truncation_goes_by_the_samples_own_number():
 
 @pytest.mark.parametrize("name", ROBUST)
 def test_memory_does_not_grow_with_samples(name):
-    import tracemalloc
-
     estimator, rewards, keys = ROBUST[name](1, 2.0, 0.5, 3), samples(Pareto(2), 20_000), np.zeros(20_000, int)
     estimator.add(keys, rewards)
     tracemalloc.start()

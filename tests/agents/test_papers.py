@@ -1,5 +1,7 @@
 """The papers' algorithms and their baselines."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -62,6 +64,21 @@ def test_orders_play_as_lockstep_does_on_random_games(seed, latent):
         assert np.array_equal(one.regret, other.regret)
         assert np.array_equal(one.disagreements, other.disagreements, equal_nan=True)
         assert all(np.array_equal(values, other.metrics[name]) for name, values in one.metrics.items())
+
+
+@pytest.mark.parametrize("knows", ["means", {"error": 0.2}], ids=["told", "misled"])
+@pytest.mark.parametrize("arms", [[2, 2], [3, 3]], ids=["shared best arms", "more arms"])
+def test_removing_clusters_ahead_of_their_turn_changes_no_action(arms, knows):
+    game = {
+        "rounds": 1000,
+        "arms": arms,
+        "rewards": {"means": "uniform", "scale": 0.2},
+        "latent": {"states": 8, "clusters": 6, "assignment": "random"},
+    }
+    names = "multiple-k-intervals-a", f"{Path(__file__).with_name('round_by_round.py')}:IntervalsA"
+    teams = [{"algorithm": name, "knows": knows, "params": {"sigma": 0.05}} for name in names]
+    ahead, in_turn = play(experiment(game, *teams, trials=6), in_process=True)
+    assert ahead.digests == in_turn.digests
 
 
 @pytest.mark.parametrize("arms", [[2, 2], [1, 3], [3, 1, 2]])

@@ -1,5 +1,6 @@
 """Times whole processes, sandbox on, beside baselines. Usage: python -m tests.benchmarks.speed [SECTION ...]"""
 
+import functools
 import shutil
 import sys
 import time
@@ -9,7 +10,18 @@ import numpy as np
 
 from tests.benchmarks.games import FIGURE_1, STUDENT
 from tests.benchmarks.profiling import play_profile
-from tests.benchmarks.timing import SCRATCH, baseline, peak_megabytes, prepared, rate, row, run_seconds, seconds, table
+from tests.benchmarks.timing import (
+    SCRATCH,
+    baseline,
+    beside,
+    peak_megabytes,
+    prepared,
+    rate,
+    row,
+    run_seconds,
+    seconds,
+    table,
+)
 from tests.launch.remote import Relay, Table, succeed
 from tests.support import COMMAND, experiment, write
 
@@ -37,9 +49,12 @@ BASELINES = {
 }
 
 
-def ratio(value, name):
-    """The baseline is timed again for each ratio, since a shared machine's speed drifts."""
-    return f"{value / baseline(*BASELINES[name]):.3g}×"
+def compared(name, game, team, trials=10, rounds=10**6, repeats=1):
+    """A run's seconds, and its rate as a multiple of a baseline's: the median, then the lowest and highest."""
+    timed = functools.partial(run_seconds, game, team, trials=trials, rounds=rounds)
+    took, ratios = beside(BASELINES[name], timed, trials * rounds, repeats)
+    spread = f" ({min(ratios):.3g} to {max(ratios):.3g})" if repeats > 1 else ""
+    return took, f"{np.median(ratios):.3g}×{spread}"
 
 
 def baselines():
@@ -53,33 +68,29 @@ def algorithms():
     limit = baseline(*BASELINES["the limit"])
     others = {"multiple-k-ucb": FIGURE_1, "mucb": NORMAL, "mucb-intervals": NORMAL, "mdsee": NORMAL, "random": NORMAL}
     for name, game in (TWELVE | others).items():
-        took = run_seconds(game, name, repeats=5)
-        row(
-            f"`{name}`",
-            f"{took:.2f}",
-            ratio(1e7 / took, "the numpy loop"),
-            f"{1e7 / took / limit:.2f}×",
-        )
+        took, ratio = compared("the numpy loop", game, name, repeats=9 if name in TWELVE else 3)
+        row(f"`{name}`", f"{took:.2f}", ratio, f"{1e7 / took / limit:.2f}×")
 
 
 def thousand():
     table("1,000 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop at 1,000 trials")
     for name, game in TWELVE.items():
-        took = run_seconds(game, name, trials=1000)
-        row(f"`{name}`", f"{took:.0f}", ratio(1e9 / took, "the numpy loop, 1,000 trials"))
+        took, ratio = compared("the numpy loop, 1,000 trials", game, name, trials=1000)
+        row(f"`{name}`", f"{took:.0f}", ratio)
 
 
 def every_round():
     table("A decision every round or two", "case", "trial-rounds a second", "the wire floor")
-    for label, game, team, trials, rounds in (
-        ("an idle `Agent`, 1 trial", NORMAL, f"{PLAIN}:Idle", 1, 50_000),
-        ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 50_000),
-        ("UCB as a `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:UCB", 10, 30_000),
-        ("the same, 1,000 trials", NORMAL, f"{PLAIN}:UCB", 1000, 2_000),
-        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**6),
+    for label, game, team, trials, rounds, repeats in (
+        ("an idle `Agent`, 1 trial", NORMAL, f"{PLAIN}:Idle", 1, 50_000, 3),
+        ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 50_000, 3),
+        ("UCB as a `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:UCB", 10, 30_000, 3),
+        ("the same, 1,000 trials", NORMAL, f"{PLAIN}:UCB", 1000, 2_000, 1),
+        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**6, 1),
     ):
-        speed = trials * rounds / run_seconds(game, team, trials=trials, rounds=rounds)
-        row(label, rate(speed), ratio(speed, "the wire floor" if trials > 1 else "the wire floor, 1 trial"))
+        floor = "the wire floor" if trials > 1 else "the wire floor, 1 trial"
+        took, ratio = compared(floor, game, team, trials, rounds, repeats)
+        row(label, rate(trials * rounds / took), ratio)
 
 
 def start_up():

@@ -63,10 +63,23 @@ def peak_megabytes(game, team, **changes):
     return peaks
 
 
-def baseline(name, trials, rounds):
-    """Trial-rounds a second: the median of three."""
+def baseline(name, trials, rounds, repeats=3):
+    """Trial-rounds a second, as a median."""
     command = [sys.executable, "-m", "tests.benchmarks.baselines", name, str(trials), str(rounds)]
-    return statistics.median(float(subprocess.check_output(command)) for _ in range(3))
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(repeats))
+
+
+def beside(arguments, timed, work, repeats):
+    """The median seconds of `timed`, and the rate of each run as a multiple of a baseline's.
+
+    A shared machine's speed drifts, so every run is compared with the baseline just before and just after it.
+    """
+    times, rates = [], [baseline(*arguments, repeats=1)]
+    for _ in range(repeats):
+        times.append(timed())
+        rates.append(baseline(*arguments, repeats=1))
+    around = map(statistics.mean, itertools.pairwise(rates))
+    return statistics.median(times), [work / took / rate for took, rate in zip(times, around, strict=True)]
 
 
 def table(title, *header):
