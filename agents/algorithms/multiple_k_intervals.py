@@ -56,17 +56,16 @@ class MultipleKIntervalsA(MultipleKIntervals):
     signals = False
 
     def remove_unsignalled(self, turns: Turns) -> Turns:
-        (cells, options, remaining), rows = turns, np.arange(len(turns.cells))
-        live, failing = self.places < remaining[:, None], self.failing(turns)
+        failing = self.failing(turns)
         if not np.count_nonzero(failing):
             return turns
+        cells, options, remaining = turns
+        rows, live = np.arange(len(cells)), self.places < remaining[:, None]
         # Unless clusters share it, the last turn's joint arm is not pulled sooner, so a failure on it will stand.
         last = self.trials_of(cells), options[rows, remaining - 1]
-        doomed = (
-            self.test.outside(cells, self.tests[last])[rows[:, None], options] & (self._sharers[last] == 1)[:, None]
-        )
-        kept = live & ~(doomed | np.logical_and.accumulate(failing, axis=1))
-        kept[rows, remaining - 1] |= ~kept.any(axis=1)
+        doomed = self.test.outside(cells, self.tests[last]) & (self._sharers[last] == 1)[:, None]
+        kept = live & ~(doomed[rows[:, None], options] | np.logical_and.accumulate(failing, axis=1))
+        kept[rows, remaining - 1] |= ~kept.any(axis=1)  # the last option is never removed
         remaining = kept.sum(axis=1)
         places = (~kept).argsort(axis=1, kind="stable")[rows[:, None], self.places % remaining[:, None]]
         return Turns(cells, options[rows[:, None], places], remaining)
