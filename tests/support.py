@@ -31,6 +31,14 @@ HEAVY = {
         "v": 0.263,
     },
 }
+FIGURE_1 = {
+    "rounds": 1_000_000,
+    "arms": [3, 3, 3],
+    "rewards": {"means": "uniform", "noise": "normal", "scale": 0.2},
+    "latent": {"states": 50, "clusters": 4},
+}
+# With this seed, player 0's private bit in trial 0 is 1. The team is optimal only if both play it.
+MATCHING = {"rounds": 30, "arms": [2, 2], "rewards": {"means": [0, 0, 0, 1], "scale": 0}, "trials": 1, "seed": 4}
 SMALL = {"rounds": 300, "arms": [2, 3], "rewards": {"means": "uniform", "scale": 0.1}}
 COMMAND = [sys.executable, "-m", "unspoken.launch"]
 

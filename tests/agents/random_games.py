@@ -1,8 +1,10 @@
-"""Seeded random games, small enough to play in lockstep."""
+"""Seeded random games, small enough to play in lockstep, and the check against it."""
 
 import math
 
 import numpy as np
+
+from tests.support import digests, play
 
 NOISES = [
     {"noise": "normal", "scale": 0.15},
@@ -29,3 +31,13 @@ def random_game(seed, latent):
         means = rng.integers(0, 3, (clusters, math.prod(arms))) / 2
         rewards["means"] = (means if latent else means[0]).tolist()
     return game
+
+
+def assert_lockstep_agrees(settings, group_size=1):
+    ordered = play(settings, in_process=True, group_size=group_size)
+    stepped = play(settings, in_process=True, lockstep=True)
+    assert digests(ordered) == digests(stepped)
+    for one, other in zip(ordered, stepped, strict=True):
+        assert np.array_equal(one.regret, other.regret)
+        assert np.array_equal(one.disagreements, other.disagreements, equal_nan=True)
+        assert all(np.array_equal(values, other.metrics[name]) for name, values in one.metrics.items())

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from tests.agents.random_games import random_game
+from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.benchmarks.new_heavy_tailed import AWKWARD, MEANS, NEW, still_growing, student_game
 from tests.support import HEAVY, digests, experiment, play
 from unspoken.agents import grouped
 from unspoken.agents.estimators.betting import BettingBounds
 from unspoken.agents.estimators.influence import catoni_constant
-from unspoken.launch import run, verify
-from unspoken.launch.errors import InputError
+from unspoken.launch import InputError, run, verify
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -63,9 +62,7 @@ def test_regret_is_no_worse_than_that_of_an_independent_implementation(algorithm
 @pytest.mark.parametrize("seed", range(8))
 def test_orders_play_as_lockstep_does_on_random_games(seed):
     hasty = {"name": "hasty", "algorithm": "relay", "params": {"patience": 0.3, "gamma": 0.2}}
-    settings = experiment(random_game(seed, latent=seed < 4), *NEW, hasty, trials=2)
-    ordered, stepped = play(settings, in_process=True, group_size=1), play(settings, in_process=True, lockstep=True)
-    assert digests(ordered) == digests(stepped)
+    assert_lockstep_agrees(experiment(random_game(seed, latent=seed < 4), *NEW, hasty, trials=2))
 
 
 def test_a_message_longer_than_an_order_is_sent_in_parts(monkeypatch):

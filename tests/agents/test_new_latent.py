@@ -3,25 +3,17 @@
 import numpy as np
 import pytest
 
-from tests.agents.random_games import random_game
-from tests.support import HEAVY, LATENT, digests, experiment, play
+from tests.agents.random_games import assert_lockstep_agrees, random_game
+from tests.support import FIGURE_1, HEAVY, LATENT, digests, experiment, play
 from unspoken.agents.algorithms.likelihoods import Likelihoods
 from unspoken.agents.grouped import Observations
 from unspoken.agents.player import Player
-from unspoken.launch import run
-from unspoken.launch.api import verify
-from unspoken.launch.errors import InputError
+from unspoken.launch import InputError, run, verify
 from unspoken.protocol.briefing import Briefing
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 ALGORITHMS = ["shared-thompson", "captain", "split-commit"]
-FIGURE_1 = {
-    "rounds": 1_000_000,
-    "arms": [3, 3, 3],
-    "rewards": {"means": "uniform", "scale": 0.2},
-    "latent": {"states": 50, "clusters": 4},
-}
 
 
 def game_of(means, scale, arms=(2, 2), rounds=20_000, **latent):
@@ -33,11 +25,6 @@ def game_of(means, scale, arms=(2, 2), rounds=20_000, **latent):
 def late_regret(series):
     """Each trial's regret in the second half of its rounds."""
     return series.final_regret - series.regret[:, np.searchsorted(series.rounds, series.rounds[-1] // 2)]
-
-
-def assert_lockstep_agrees(settings, group_size):
-    ordered = play(settings, in_process=True, group_size=group_size)
-    assert digests(ordered) == digests(play(settings, in_process=True, lockstep=True))
 
 
 @pytest.fixture
@@ -80,7 +67,7 @@ def test_orders_play_as_lockstep_does_on_random_games(seed):
     beliefs = {"params": {"sigma": [0.15, 0.02, 0.6][seed % 3]}, "knows": {"error": 0.1 * (seed % 2)}}
     teams = [{"algorithm": name, **beliefs} for name in ALGORITHMS]
     settings = experiment(random_game(seed, latent=True), *teams, trials=2)
-    assert_lockstep_agrees(settings, group_size=1)
+    assert_lockstep_agrees(settings)
 
 
 @pytest.mark.parametrize(("shift", "nature"), [(0, "chaser"), (10**6, {"weights": [30, 1, 5]})])

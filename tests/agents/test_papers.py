@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.agents.random_games import random_game
-from tests.support import HEAVY, LATENT, agrees, digests, experiment, play
+from tests.agents.random_games import assert_lockstep_agrees, random_game
+from tests.support import HEAVY, LATENT, agrees, experiment, play
 
 LATENT_TEAMS = [
     {"algorithm": "multiple-k-intervals-a"},
@@ -57,13 +57,7 @@ def test_regret_agrees_with_an_independent_implementation(game, algorithm, mean,
 @pytest.mark.parametrize("latent", [False, True])
 def test_orders_play_as_lockstep_does_on_random_games(seed, latent):
     teams = LATENT_TEAMS + PLAIN_TEAMS[seed % 5 :: 5] if latent else PLAIN_TEAMS[seed % 2 :: 2]
-    settings = experiment(random_game(seed, latent), *teams, trials=2)
-    ordered, stepped = play(settings, in_process=True, group_size=1), play(settings, in_process=True, lockstep=True)
-    assert digests(ordered) == digests(stepped)
-    for one, other in zip(ordered, stepped, strict=True):
-        assert np.array_equal(one.regret, other.regret)
-        assert np.array_equal(one.disagreements, other.disagreements, equal_nan=True)
-        assert all(np.array_equal(values, other.metrics[name]) for name, values in one.metrics.items())
+    assert_lockstep_agrees(experiment(random_game(seed, latent), *teams, trials=2))
 
 
 @pytest.mark.parametrize("knows", ["means", {"error": 0.2}], ids=["told", "misled"])

@@ -7,15 +7,12 @@ from multiprocessing import shared_memory
 import numpy as np
 import pytest
 
-from tests.support import SMALL, experiment, play, unspoken, write
+from tests.support import MATCHING, SMALL, experiment, play, unspoken, write
 from unspoken.launch import InputError, load, run
 from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.players.log import KEPT_BYTES
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
-
-# With this seed, player 0's private bit in trial 0 is 1. The team is optimal only if both play it.
-MATCHING = {"rounds": 30, "arms": [2, 2], "rewards": {"means": [0, 0, 0, 1], "scale": 0}, "trials": 1, "seed": 4}
 
 
 def last(series, name):

@@ -214,36 +214,22 @@ def hosts():
     """Four network namespaces: the server's has a bridge, and each player's a link to it."""
     names = [f"unspoken-{secrets.token_hex(3)}-{host}" for host in range(4)]
 
-    def ip(*words):
-        return subprocess.run(["ip", *words], check=True, capture_output=True)
+    def ip(command):
+        subprocess.run(["ip", *command.split()], check=True, capture_output=True)
 
     try:
-        ip("netns", "add", names[0])
+        ip(f"netns add {names[0]}")
     except (OSError, subprocess.CalledProcessError) as error:
         pytest.skip(f"network namespaces need root and iproute2: {error}")
     try:
-        ip("-n", names[0], "link", "add", "bridge", "type", "bridge")
+        ip(f"-n {names[0]} link add bridge type bridge")
         for host, name in enumerate(names):
             if host:
-                ip("netns", "add", name)
-                ip(
-                    "-n",
-                    names[0],
-                    "link",
-                    "add",
-                    f"to{host}",
-                    "up",
-                    "master",
-                    "bridge",
-                    "type",
-                    "veth",
-                    "peer",
-                    "wire",
-                    "netns",
-                    name,
-                )
-            ip("-n", name, "address", "add", f"10.77.0.{host + 1}/24", "dev", "wire" if host else "bridge")
-            ip("-n", name, "link", "set", "dev", "wire" if host else "bridge", "up")
+                ip(f"netns add {name}")
+                ip(f"-n {names[0]} link add to{host} up master bridge type veth peer wire netns {name}")
+            device = "wire" if host else "bridge"
+            ip(f"-n {name} address add 10.77.0.{host + 1}/24 dev {device}")
+            ip(f"-n {name} link set dev {device} up")
         yield [("ip", "netns", "exec", name) for name in names]
     finally:
         for name in names:

@@ -2,8 +2,7 @@ import shutil
 
 import pytest
 
-from tests.launch.test_sandbox import MATCHING
-from tests.support import LATENT, SMALL, experiment, unspoken, write
+from tests.support import LATENT, MATCHING, SMALL, experiment, unspoken, write
 from unspoken.agents.catalogue import BUILT_IN
 from unspoken.launch import resume, run, verify
 from unspoken.launch.replay import verification
