@@ -47,7 +47,7 @@ class Elimination(GroupAgent):
             self.record("removals", 0)
         self.tests = tests
         self._only_follows = self.signals and self.briefing.arms[self.briefing.player] == 1
-        self.places = np.arange(tests.shape[1])
+        self.places = np.arange(tests.shape[1])  # in a cycle
         self._cycle = np.tile(self.places.astype(np.int16), (self.cell_count, 1))
         self._remaining = np.full(self.cell_count, tests.shape[1])
         self._visits = np.zeros(self.cell_count, np.int64)

@@ -46,9 +46,8 @@ class Running(Estimator):
         radius = self.radius(first, self.level)
         # A chord is tight at its ends, so it ends a little past where the present mean would cross.
         mean = total / np.maximum(first - 1, 1)
-        shrinkage = np.minimum(
-            np.maximum(np.maximum(floor - mean, mean - ceiling) / radius, _REACH**-self._exponent), 1
-        )
+        distance = np.maximum(floor - mean, mean - ceiling) / radius
+        shrinkage = np.minimum(np.maximum(distance, _REACH**-self._exponent), 1)
         length = np.floor(first * (1.1 * shrinkage ** (-1 / self._exponent) - 1) + 4)
         room, last = first * radius, first + length
         growth = (last * self.radius(last, self.level) - room) / length
