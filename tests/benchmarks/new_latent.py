@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.support import experiment, play
+from tests.support import FIGURE_1, experiment, play
 
 NEW = ["shared-thompson", "captain", "split-commit"]
 PAPERS = [
@@ -15,11 +15,10 @@ SEED = "held out"
 
 
 def figure_1(means="uniform", scale=0.2, arms=(3, 3, 3), **latent):
-    return {
-        "rounds": 1_000_000,
+    return FIGURE_1 | {
         "arms": list(arms),
         "rewards": {"means": means.tolist() if isinstance(means, np.ndarray) else means, "scale": scale},
-        "latent": {"states": 50, "clusters": 4, **latent},
+        "latent": FIGURE_1["latent"] | latent,
     }
 
 
