@@ -16,6 +16,7 @@ from unspoken.protocol.orders import FOREVER, OBSERVE, Orders, pack_orders
 from unspoken.protocol.problems import PROBLEMS
 
 _I32, _I64, _F64 = np.dtype("<i4"), np.dtype("<i8"), np.dtype("<f8")
+_INTEGERS = (int, np.integer)
 
 
 class IllegalArmError(Exception):
@@ -92,15 +93,21 @@ class PlainAdapter:
     def _read(self, action: Any) -> tuple[int, int]:
         """The intended joint arm, and the mask of players whose coordinate it leaves unknown."""
         joint = self._joint
-        if type(action) is int and 0 <= action < joint.arms[self._player]:
-            return action * joint.strides[self._player], self._others
-        if not isinstance(action, (tuple, list)) and not (isinstance(action, np.ndarray) and action.ndim):
+        if isinstance(action, _INTEGERS) and 0 <= action < joint.arms[self._player]:
+            return int(action) * joint.strides[self._player], self._others
+        if hasattr(action, "reshape"):  # an array or a scalar of numpy, JAX or torch
+            action = action.reshape(-1).tolist()
+        if not isinstance(action, (tuple, list)):
             return self._term(action, action, self._player), self._others
+        if isinstance(action, list) and len(action) == 1:
+            return self._term(action[0], action[0], self._player), self._others
         if len(action) != len(joint.arms):
             raise IllegalArmError(f"act returned {action!r}, but a joint arm has {len(joint.arms)} coordinates")
         joint_arm = unknown = 0
         for player, arm in enumerate(action):
-            if arm is None and player != self._player:
+            if type(arm) is int and 0 <= arm < joint.arms[player]:
+                joint_arm += arm * joint.strides[player]
+            elif arm is None and player != self._player:
                 unknown |= 1 << player
             else:
                 joint_arm += self._term(action, arm, player)
@@ -109,9 +116,9 @@ class PlainAdapter:
     def _term(self, action: Any, arm: Any, player: int) -> int:
         arms = self._joint.arms[player]
         try:
-            if 0 <= (number := operator.index(arm)) < arms:
+            if 0 <= (number := operator.index(arm.item() if hasattr(arm, "item") else arm)) < arms:
                 return number * self._joint.strides[player]
-        except TypeError:
+        except (TypeError, ValueError, RuntimeError):
             pass
         raise IllegalArmError(
             f"illegal arm: act returned {action!r}, but player {player}'s arms are the integers 0 to {arms - 1}"

@@ -1,5 +1,8 @@
 """The built-in algorithms, by name."""
 
+import hashlib
+from pathlib import Path
+
 from unspoken.agents.code import Code
 
 _CLASSES = {
@@ -26,3 +29,11 @@ BUILT_IN = {
     name: Code(f"unspoken.agents.algorithms.{target.partition(':')[0]}", target.partition(":")[2])
     for name, target in _CLASSES.items()
 }
+
+
+def source_digest() -> str:
+    """A hash of the built-ins' source as it is on disk now, with the estimators and interfaces beneath them."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.rglob("[!.]*.py"), key=Path.as_posix):
+        digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()[:16]

@@ -14,6 +14,10 @@ from functools import reduce
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from unspoken.agents.parameters import RefusalError
+
+PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
 
 class Source(NamedTuple):
     """`filename` is what tracebacks and `__file__` show. A folder without `__init__.py` has no text."""
@@ -27,7 +31,8 @@ class Source(NamedTuple):
 class Code:
     """A class, by module and name, or pickled by value if it was defined in a script or notebook.
 
-    `constants` are the class's attributes as the launcher saw them, where it was given the class itself.
+    `constants` are the class's attributes as the launcher saw them, where it was given the class itself. `python` is
+    the minor version whose bytecode is in `pickled`, where that is known.
     """
 
     module: str
@@ -35,6 +40,11 @@ class Code:
     sources: Mapping[str, Source] = field(default_factory=dict)
     pickled: bytes | None = None
     constants: Mapping[str, object] = field(default_factory=dict)
+    python: str | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return not self.sources and self.module.startswith("unspoken.")
 
     @contextmanager
     def importable(self) -> Iterator[None]:
@@ -57,6 +67,11 @@ class Code:
             if self.pickled is None:
                 yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
                 return
+            if self.python not in (None, PYTHON):
+                raise RefusalError(
+                    f"it was copied from a script as the bytecode of Python {self.python}, and this is {PYTHON}. "
+                    "Use that version, or move the class into a file of its own"
+                )
             kind, excerpts = pickle.loads(self.pickled)
             for filename, lines in excerpts.items():
                 if filename not in linecache.cache and lines:

@@ -8,6 +8,7 @@ from contextlib import suppress
 import zmq
 
 from unspoken.agents import sandbox
+from unspoken.agents.libraries import adapt_libraries
 from unspoken.agents.lifeline import die_with_parent, exit_when_input_closes
 from unspoken.agents.player import Player
 from unspoken.agents.setup import Setup
@@ -24,6 +25,8 @@ def main() -> None:
             os.chdir(setup.folder)
     isolation, calls = ["process"], None
     if setup.confinement:
+        sandbox.shrink_thread_stacks()
+        adapt_libraries()
         calls = sandbox.prepare_filter()
         isolation += sandbox.restrict_files(setup.confinement.readable, setup.confinement.listable)
     if setup.pause_at is None:
@@ -50,13 +53,13 @@ def main() -> None:
 
 
 def _play(link: zmq.Socket[bytes], start: Start, setup: Setup) -> None:
-    with Player(unpack_briefings(start), setup.code, setup.params) as player:
+    with Player(unpack_briefings(start), setup.code, setup.params, setup.watch_sharing) as player:
         while True:
             wake = expect(decode(link.recv()), Wake)
             if setup.pause_at is not None and wake.round == setup.pause_at and wake.cells:
                 from unspoken.agents.debugger import stop_at_next_decision
 
                 stop_at_next_decision()
-            link.send(encode(player.answer(wake)))
+            link.send(player.answer(wake))
             if wake.round == start.rounds:
                 return

@@ -3,10 +3,11 @@
 Each step returns the layers that it really put in force, which is none where the system lacks them.
 """
 
+import ctypes
 import errno
 import os
+import platform
 import sys
-import tempfile
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,7 +25,10 @@ _DESCRIPTORS = """
 """
 _CLONE_THREAD = 0x10000
 _MAP_SHARED, _MAP_ANONYMOUS = 0x1, 0x20
-_FUTEX_PRIVATE, _FUTEX_COMMAND, _FUTEX_WAITS = 0x80, 0x7F, (0, 9)
+_FUTEX_PRIVATE, _FUTEX_COMMAND, _FUTEX_WAITS_AND_WAKE = 0x80, 0x7F, (0, 9, 1)
+# An old libseccomp has no name for these, and libc starts no thread if they fail in the wrong way.
+_NUMBERS = {"clone3": 435, "faccessat2": 439, "rseq": 334 if platform.machine() == "x86_64" else 293}
+_THREAD_STACK = 2**23
 _HARMLESS_FCNTLS = (0, 1, 2, 3, 4, 1030)  # duplicating and flags; no locks, leases or signal owners
 _HARMLESS_IOCTLS = (0x5401, 0x5421, 0x5450, 0x5451)  # TCGETS, FIONBIO, FIONCLEX, FIOCLEX
 
@@ -41,6 +45,19 @@ def cap_memory(megabytes: int) -> list[str]:
     return ["memory cap"]
 
 
+def shrink_thread_stacks() -> None:
+    """A thread's stack is as large as `ulimit -s`, and counts towards the cap. Call this before there are threads."""
+    if sys.platform != "linux":
+        return
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_STACK)[0] > _THREAD_STACK:
+        libc, attributes = ctypes.CDLL(None), (ctypes.c_int64 * 32)()
+        libc.pthread_attr_init(attributes)
+        libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(_THREAD_STACK))
+        libc.pthread_setattr_default_np(attributes)
+
+
 def restrict_files(readable: Iterable[str], listable: Iterable[str]) -> list[str]:
     """Deny every file but these. It binds only threads started later, so call it before there are any."""
     if sys.platform != "linux":
@@ -50,7 +67,7 @@ def restrict_files(readable: Iterable[str], listable: Iterable[str]) -> list[str
     access = landlock.FSAccess
     try:
         rules = landlock.Ruleset()
-    except landlock.LandlockError:
+    except (landlock.LandlockError, ValueError):  # the second, as it words the first, on a kernel named like 6.1.21-v8+
         return []
     for path in readable:
         if os.path.exists(path):
@@ -59,8 +76,6 @@ def restrict_files(readable: Iterable[str], listable: Iterable[str]) -> list[str
     rules.allow(os.devnull, rules=access.READ_FILE | access.WRITE_FILE)
     rules.apply()
     os.close(rules._fd)
-    # Some libraries insist on a folder for their caches as they are imported, and do without it when a write fails.
-    tempfile.tempdir = os.environ["MPLCONFIGDIR"] = os.environ["TORCHINDUCTOR_CACHE_DIR"] = "/tmp"
     return ["landlock"]
 
 
@@ -76,8 +91,10 @@ def prepare_filter() -> Any:
     calls = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
     calls.set_attr(seccomp.Attr.CTL_TSYNC, 1)
 
-    def allow(name: str, *conditions: tuple[int, ...]) -> None:
-        calls.add_rule(seccomp.ALLOW, name, *(seccomp.Arg(*condition) for condition in conditions))
+    def allow(name: str, *conditions: tuple[int, ...], action: int = seccomp.ALLOW) -> None:
+        number = seccomp.resolve_syscall(seccomp.Arch.NATIVE, name)
+        if (number := _NUMBERS.get(name, -1) if number == -1 else number) != -1:
+            calls.add_rule(action, number, *(seccomp.Arg(*condition) for condition in conditions))
 
     for name in (_COMPUTING + _DESCRIPTORS).split():
         if name not in ("open", "openat"):
@@ -88,17 +105,17 @@ def prepare_filter() -> Any:
     allow("openat", (2, seccomp.MASKED_EQ, os.O_ACCMODE, os.O_WRONLY))
     # Threads, but no processes. The flags of clone3 cannot be inspected, and without it libc uses clone.
     allow("clone", (0, seccomp.MASKED_EQ, _CLONE_THREAD, _CLONE_THREAD))
-    calls.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")
+    allow("clone3", action=seccomp.ERRNO(errno.ENOSYS))
     # Files may be mapped shared, since none opens for writing. Shared anonymous memory would escape the cap.
     allow("mmap", (3, seccomp.MASKED_EQ, _MAP_SHARED, 0))
     allow("mmap", (3, seccomp.MASKED_EQ, _MAP_ANONYMOUS, 0))
-    # Waking a futex in a library's mapped file would signal another process. Joining a thread only waits.
+    # C++ futures wait and wake by shared futexes. As a channel they are no better than timing, which a replay catches.
     allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_PRIVATE, _FUTEX_PRIVATE))
-    for command in _FUTEX_WAITS:
+    for command in _FUTEX_WAITS_AND_WAKE:
         allow("futex", (1, seccomp.MASKED_EQ, _FUTEX_COMMAND, command))
     # A ZeroMQ thread that starts late sets its scheduling, and aborts if it may not. These succeed and do nothing.
     for name in ("sched_getparam", "sched_getscheduler", "sched_setscheduler"):
-        calls.add_rule(seccomp.ERRNO(0), name)
+        allow(name, action=seccomp.ERRNO(0))
     for command in _HARMLESS_FCNTLS:
         allow("fcntl", (1, seccomp.EQ, command))
     for request in _HARMLESS_IOCTLS:

@@ -31,3 +31,4 @@ class Setup:
     confinement: Confinement | None
     inspect: Inspection | None = None
     pause_at: int | None = None
+    watch_sharing: bool = True

@@ -9,7 +9,7 @@ from unspoken.agents.agent import Agent
 from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent
 from unspoken.agents.parameters import RefusalError
-from unspoken.agents.player import explain
+from unspoken.agents.tracebacks import explain
 from unspoken.protocol.problems import PROBLEMS, problem_named
 
 

@@ -22,6 +22,10 @@ class Desk:
         fields = zip(book.keys, book.rewards, book.differences, book.lapsed, book.lapsed_visits, strict=True)
         self._fields = [[row.ravel().data for row in rows] for rows in fields]
 
+    def __reduce__(self) -> tuple[type["Desk"], tuple[World, Book]]:
+        """A copy binds the rules to its own tables."""
+        return Desk, (self._world, self._book)
+
     def play(self, stop: int) -> tuple[int, int]:
         """What `kernel.play` returns, and the round that it came to."""
         return self._play(stop), self._round[0]

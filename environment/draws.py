@@ -9,7 +9,7 @@ import numpy as np
 
 from unspoken.environment.game import Game
 from unspoken.environment.kernel import reward
-from unspoken.environment.nature import Adversary, Custom, NatureError, Oblivious
+from unspoken.environment.nature import Adversary, Custom, NatureError, Oblivious, StuckError
 from unspoken.environment.noise import Bernoulli
 from unspoken.environment.seeds import generator
 from unspoken.environment.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
@@ -83,6 +83,7 @@ class Draws:
     def consult(self, nature: Custom, round: int) -> None:
         """Have a user's nature choose this round's states, given the round before."""
         world, column, states = self.world, round - self.block_start, []
+        nature.choosing = round
         before = (table[:, column - 1].tolist() for table in (world.states, world.actions))
         for index, last in enumerate(zip(*before, strict=True) if round else [(None, None)] * len(self.trials)):
             try:
@@ -90,7 +91,7 @@ class Draws:
                     rng = generator(self.seed, "adversary", self.trials[index])
                     self._adversaries.append(nature.make(self.state_means(index), rng))
                 states.append(state := operator.index(self._adversaries[index].choose(round, *last)))
-            except Exception as error:
+            except (Exception, SystemExit, StuckError) as error:
                 cause = "".join(traceback.format_exception(error)).rstrip()
                 raise NatureError(f"nature failed in round {round} of trial {self.trials[index]}:\n{cause}") from error
             if not 0 <= state < self.game.states:
@@ -98,7 +99,7 @@ class Draws:
                     f"nature chose state {state} in round {round} of trial {self.trials[index]}, "
                     f"but the states are 0 to {self.game.states - 1}"
                 )
-        world.states[:, column] = states
+        world.states[:, column], nature.choosing = states, None
 
 
 def fingerprint(game: Game, seed: str, trial: int) -> str:

@@ -32,6 +32,7 @@ class Game:
     """Given `means` are (clusters, joint arms), `scale` is (joint arms,) and a given `assignment` is (states,).
 
     With `samples`, `law` draws the uniform numbers that pick among them, and `means` must be theirs.
+    `noise_floor` is the size of noise that players are told of if the real noise would be lost in rounding.
     """
 
     rounds: int
@@ -46,6 +47,7 @@ class Game:
     assignment: Literal["blocks", "random"] | Ints = "blocks"
     nature: Nature = field(default_factory=Uniform)
     samples: Samples | None = None
+    noise_floor: float = 0.0
 
     @property
     def players(self) -> int:

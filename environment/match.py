@@ -43,7 +43,7 @@ class Match:
 
     The reply to a wake that lists cells must be accepted before the next `advance`. Any other reply may wait until
     that seat is woken again. With `watched`, it keeps the current block's intentions, and in lockstep
-    it pauses after every round.
+    it pauses after every round. Without `hashed` it keeps no digests, and can be copied.
     """
 
     def __init__(
@@ -57,6 +57,7 @@ class Match:
         script: Script | None = None,
         on_block: Callable[[Block], None] | None = None,
         watched: bool = False,
+        hashed: bool = True,
     ) -> None:
         self.game, self.trials, self.round = game, trials, 0
         self.players = [script.player] if script else list(range(game.players))
@@ -70,7 +71,7 @@ class Match:
         self._desk = Desk(self._world, self.book)
         self._curve_rounds = curve_rounds(game.rounds)
         self._scores: list[np.ndarray] = []
-        self._digests = [hashlib.sha256() for _ in trials]
+        self._digests = [hashlib.sha256() for _ in trials if hashed]
         self._metrics = [Metrics(self._curve_rounds, len(trials)) for _ in self.players]
         self._block_end = self._next_update = 0
         if self._custom:
@@ -172,7 +173,7 @@ class Match:
 
     def _end_block(self) -> None:
         actions, states = (table[:, : self.draws.block_length] for table in (self._world.actions, self._world.states))
-        for digest, row in zip(self._digests, actions, strict=True):
+        for digest, row in zip(self._digests, actions, strict=False):
             digest.update(row.data)
         if self._on_block:
             self._on_block(Block(actions, None if isinstance(self.game.nature, Oblivious) else states))

@@ -69,11 +69,16 @@ class Adversary(Protocol):
         """The state of this round. The last state and joint arm are None in round 0."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Custom:
-    """`make` builds one trial's adversary."""
+    """`make` builds one trial's adversary. `choosing` is the round whose states are being chosen now, if any."""
 
     make: Callable[[Floats, np.random.Generator], Adversary]
+    choosing: int | None = None
+
+
+class StuckError(BaseException):
+    """Raised within a nature that takes too long. Its own `except Exception` must not swallow this."""
 
 
 class NatureError(Exception):

@@ -9,8 +9,6 @@ import numpy as np
 
 from unspoken.protocol.arrays import Floats
 
-SIGMA_FLOOR = 1e-6  # keeps the intervals of a noiseless game wider than the rounding error of a long sum
-
 
 class Law(ABC):
     @abstractmethod
@@ -137,17 +135,25 @@ class Tails(NamedTuple):
 
 
 def derive_tails(
-    law: Law, scale: float, sigma: float | None = None, epsilon: float | None = None, v: float | None = None
+    law: Law,
+    scale: float,
+    floor: float = 0,
+    sigma: float | None = None,
+    epsilon: float | None = None,
+    v: float | None = None,
 ) -> Tails:
-    """Fill in whatever is not stated, from the law and its largest scale and never from the hidden means."""
+    """Fill in whatever is not stated, from the law and its largest scale and never from the hidden means.
+
+    `floor` stands in for noise that is smaller.
+    """
     if epsilon is None:
-        epsilon = 1.0 if law.tail_index > 2 else (law.tail_index - 1) / 2
+        epsilon = min(1.0, (law.tail_index - 1) / 2)
     power = 1 + epsilon
     if v is None:
-        v = max(scaled_moment(law, scale, power), SIGMA_FLOOR**power)
+        v = max(scaled_moment(law, scale, power), floor**power)
     if sigma is None:
         sigma = scale if isinstance(law, Normal) else 0.5 if isinstance(law, Bernoulli) else v ** (1 / power)
-        sigma = max(sigma, SIGMA_FLOOR)
+        sigma = max(sigma, floor)
     return Tails(sigma, epsilon, v)
 
 

@@ -1,5 +1,6 @@
 """What a finished group of trials amounts to."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from unspoken.protocol.arrays import Floats, Ints
@@ -17,4 +18,4 @@ class Outcome:
     states_others: list[bool]  # whether any player ever stated another's coordinate
     first_disagreement: list[int | None]
     digests: list[str]
-    metrics: list[dict[str, Floats]]
+    metrics: Sequence[Mapping[str, Floats]]

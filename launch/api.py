@@ -1,5 +1,6 @@
 """What Python programs call. The command line is a thin layer over these."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -53,17 +54,19 @@ def resume(
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
-    """Finish an interrupted run, or extend one to `trials` trials. Options default to those that it began with."""
+    """Finish an interrupted run, or extend one to `trials` trials. It keeps its group size, memory and deadline."""
     if read_manifest(Path(path))["served"]:
         raise InputError(f"{path} was served to remote seats. Resume it with `unspoken resume`")
     return finish(reopen(Path(path), trials, options).complete(progress or Progress()), report)
 
 
 def finish(results: Results, draw: bool) -> Results:
-    if draw:
-        report(results)
-    if results.manifest["failures"]:
-        raise TeamError(results)
+    try:
+        if draw:
+            report(results)
+    finally:
+        if results.manifest["failures"]:
+            raise TeamError(results)
     return results
 
 
@@ -75,7 +78,9 @@ def report(results: Results | str | PathLike[str]) -> Path:
     with writing(results.path):
         if results.status != "running":
             write_tables(results, only_missing=True)
-        return write_report(results)
+        for fault in write_report(results):
+            logging.getLogger("unspoken").warning("%s", fault)
+    return results.path / "report.html"
 
 
 def verify(

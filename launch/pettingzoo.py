@@ -25,10 +25,14 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
     the first). The infos of `reset` hold each player's `briefing`. `regret` is for the experimenter alone.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {"name": "unspoken_v1", "render_modes": []}
-    render_mode = None
+    metadata: ClassVar[dict[str, Any]] = {"name": "unspoken_v1", "render_modes": ["ansi", "human"]}
 
-    def __init__(self, experiment: ExperimentSource, problem: str, knows: str | None = None) -> None:
+    def __init__(
+        self, experiment: ExperimentSource, problem: str, knows: str | None = None, render_mode: str | None = None
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise InputError(f'render_mode must be None, "ansi" or "human", not {render_mode!r}')
+        self.render_mode, self._last_round = render_mode, "no round has been played"
         study = read_study(experiment, trials=1, team=[{"algorithm": "random"}])
         if study.sweep:
             raise InputError(f"{study.label}: an environment is one game, so remove the sweep")
@@ -60,7 +64,8 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: object = None) -> tuple[dict[str, Observation], dict[str, Any]]:
         self._seed, self._trial = (self._seed, self._trial + 1) if seed is None else (str(seed), 0)
-        self._match = Match(self._game, self._information.problem, self._seed, [self._trial])
+        self._match = Match(self._game, self._information.problem, self._seed, [self._trial], hashed=False)
+        self._last_round = "no round has been played"
         self.agents = list(self.possible_agents)
         self._advance()
         briefings = brief(self._game, self._information, self._seed, self._trial)
@@ -81,7 +86,12 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
             joint_arm, unknown = np.array([arms[seat] * match.joint.strides[seat]]), match.joint.others(seat)
             orders = Orders(np.array([self._state]), joint_arm, visits=1, unknown=unknown)
             match.accept(seat, wake, Reply(*pack_orders(orders), "", b""))
-        rewards, over = self._advance(), match.finished
+        state, rewards, over = self._state, self._advance(), match.finished
+        if self.render_mode:
+            earned = ", ".join(f"{reward:.4g}" for reward in rewards.values())
+            self._last_round = f"round {match.round - 1}: state {state}, arms {tuple(arms)}, rewards ({earned})"
+        if self.render_mode == "human":
+            self.render()
         self.agents = [] if over else names
         observations = dict(zip(names, self._observations(arms).values(), strict=True))
         return (
@@ -91,6 +101,12 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
             dict.fromkeys(names, over),
             {name: {} for name in names},
         )
+
+    def render(self) -> str | None:
+        """The last round as a line of text, which "human" prints and "ansi" returns."""
+        if self.render_mode == "human":
+            print(self._last_round)
+        return self._last_round if self.render_mode == "ansi" else None
 
     def _advance(self) -> dict[str, float]:
         """Play on until orders are needed again. Returns the rewards reported on the way."""

@@ -32,6 +32,15 @@ class Briefing:
     shared_seed: int
     private_seed: int
 
+    @property
+    def shared_seed32(self) -> int:
+        """For libraries that take only 32 bits, such as scikit-learn and `numpy.random.RandomState`."""
+        return self.shared_seed % 2**32
+
+    @property
+    def private_seed32(self) -> int:
+        return self.private_seed % 2**32
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Briefing) and all(map(np.array_equal, vars(self).values(), vars(other).values()))
 

@@ -85,6 +85,11 @@ _MESSAGE_TYPES = frozenset(_KINDS.values())
 
 def encode(message: Message) -> bytes:
     data: bytes = msgpack.packb((type(message).__name__, *message))
+    if len(data) > MAX_MESSAGE_BYTES:  # ZeroMQ would drop it in silence
+        raise ProtocolError(
+            f"a {type(message).__name__} of {len(data) / 2**20:,.0f} MB is over the limit of "
+            f"{MAX_MESSAGE_BYTES // 2**20} MB. Record fewer values at a time, or lower --group-size"
+        )
     return data
 
 

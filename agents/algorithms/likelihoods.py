@@ -9,7 +9,7 @@ from unspoken.agents.keys import distinct
 from unspoken.agents.parameters import cluster_means, log_horizon
 from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
+from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 
 CORRIDOR_VISITS = 2**16
 """A corridor's margin covers the rounding of this many visits, so its order must last no longer."""
@@ -40,6 +40,7 @@ class Likelihoods:
         # The environment sums from the order's start and the player from the run's, so their last bits differ.
         size, spread = abs(means).max(axis=(1, 2)), np.ptp(means, axis=(1, 2))
         self._order_rounding = _ROUNDING * CORRIDOR_VISITS * (size + 10 * briefing.sigma)
+        self._size, self._reach = size, 1000 * (spread + briefing.sigma)
         self._run_rounding = _ROUNDING * (spread + 10 * briefing.sigma)
 
         cells = trials * briefing.states
@@ -96,6 +97,10 @@ class Likelihoods:
         corridors[:, LOW_SLOPE] = midpoint.max(axis=1, where=below, initial=lowest) + margin
         corridors[:, HIGH] = start.min(axis=1, where=above, initial=np.inf) - margin
         corridors[:, HIGH_SLOPE] = midpoint.min(axis=1, where=above, initial=highest) - margin
+        # The margins do not cover rewards that lie far from every mean, so then each visit is looked at.
+        wild = abs(self._total[cells]) > self._reach[trials] * self._count[cells]
+        limit = np.where(wild, -1, self._size[trials] + self._reach[trials])
+        corridors[:, LIMIT] = np.where(matters.any(axis=1), limit, np.inf)
         return corridors
 
     def _begin_runs(self, keys: Ints) -> None:

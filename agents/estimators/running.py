@@ -9,7 +9,7 @@ from unspoken.agents.keys import ranks
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 
-_ROUNDING = 4 * np.finfo(float).eps
+_ROUNDING = np.finfo(float).eps
 _REACH = 16  # `hold` looks ahead to about this multiple of the count at most
 _CHORD = 4  # `hold_above` looks ahead by this fraction of the count: a quarter
 _HUGE = 1e200  # stands in for infinity in a slope
@@ -49,11 +49,14 @@ class Running(Estimator):
         distance = np.maximum(floor - mean, mean - ceiling) / radius
         shrinkage = np.minimum(np.maximum(distance, _REACH**-self._exponent), 1)
         length = np.floor(first * (1.1 * shrinkage ** (-1 / self._exponent) - 1) + 4)
-        room, last = first * radius, first + length
-        growth = (last * self.radius(last, self.level) - room) / length
         low_slope, high_slope = np.where(np.isfinite(floor), floor, 0), np.where(np.isfinite(ceiling), ceiling, 0)
         # The environment sums from the order's start and the player from the trial's, so their last bits differ.
-        room -= _ROUNDING * length * (abs(total) + last * (abs(low_slope) + abs(high_slope) + radius))
+        # With a large common offset, the margin for that would leave a long order no room.
+        error = _ROUNDING * (np.maximum(abs(mean), np.maximum(abs(low_slope), abs(high_slope))) + radius)
+        length = np.minimum(length, np.floor(radius / (8 * error)) + 1)
+        room, last = first * radius, first + length
+        growth = (last * self.radius(last, self.level) - room) / length
+        room -= error * (length + 8) * last
         corridors = self._widest_corridors(keys)
         corridors[..., LOW], corridors[..., LOW_SLOPE] = first * floor - total - room, low_slope - growth
         corridors[..., HIGH], corridors[..., HIGH_SLOPE] = first * ceiling - total + room, high_slope + growth
@@ -64,11 +67,13 @@ class Running(Estimator):
         count, total = self.count.take(keys), self.total.take(keys)
         first = count + 1.0
         radius, floor = self.radius(first, self.level), np.minimum(np.maximum(floor, -_HUGE), _HUGE)
-        rounding = _ROUNDING * first * (abs(total) + first * (abs(floor) + radius))
+        size = _ROUNDING * (abs(total) + first * (abs(floor) + radius))
+        samples = np.minimum(count // _CHORD, first * radius / (8 * size)).astype(np.int64) + 1
+        rounding = (samples + 8) * size
         corridors = self._widest_corridors(keys)
         corridors[:, LOW] = first * (floor - radius) - total + rounding
         corridors[:, LOW_SLOPE] = floor - radius * (_CHORD * ((1 + 1 / _CHORD) ** (1 - self._exponent) - 1))
-        return Hold(count // _CHORD + 1, corridors)
+        return Hold(samples, corridors)
 
     def _widest_corridors(self, keys: Ints) -> Floats:
         return open_corridors(*keys.shape)

@@ -11,6 +11,7 @@ import click
 from unspoken.launch.cli import inspecting, playing, serving, starting
 from unspoken.launch.cli.output import complain
 from unspoken.launch.errors import InputError, RunError
+from unspoken.launch.streams import tolerate_broken_streams
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -47,10 +48,19 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    output = tolerate_broken_streams()
     # A pool of BLAS threads would only slow this process's start. Players set their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         unspoken(prog_name="unspoken")
+    except SystemExit as ending:
+        if output.error and not isinstance(output.error, BrokenPipeError):
+            complain(f"the command finished, but its output could not be written: {output.error.strerror}")
+            sys.exit(ending.code or 1)
+        raise
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)
     except Interruption as interruption:
         complain(" ".join(["Interrupted.", *getattr(interruption, "__notes__", ())]), prefix="")
         sys.exit(128 + interruption.args[0])

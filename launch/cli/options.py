@@ -18,6 +18,11 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def _switch(flag: str, name: str, value: bool, help: str) -> Callable[[Command], Command]:
+    """A plain flag, because releases of click disagree on what `flag_value` and `default` mean together."""
+    return click.option(flag, name, is_flag=True, callback=lambda _, __, on: value if on else None, help=help)
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
@@ -39,7 +44,7 @@ agents = click.option(
     "--agent", "agents", multiple=True, metavar="TEAM=FILE:CLASS", callback=_agents, help="The code of a team's player."
 )
 files = click.option("--file", "files", multiple=True, metavar="PATH", help="A file or folder that such code may read.")
-no_report = click.option("--no-report", "report", flag_value=False, default=True, help="Skip the figures and the page.")
+no_report = _switch("--no-report", "report", False, "Skip the figures and the page.")
 overrides = _together(
     click.option("--out", type=PATH, metavar="DIR", help="A new folder for the results.  [default: results/NAME]"),
     click.option("--rounds", metavar="N", help="Replace the experiment's horizon."),
@@ -55,10 +60,8 @@ deadline = click.option(
 memory = click.option(
     "--memory", type=click.IntRange(128, 2**30), metavar="MB", help="Each player's cap.  [default: 4096]"
 )
-no_sandbox = click.option(
-    "--no-sandbox", "sandbox", flag_value=False, default=None, help="Lift the sandbox, for profiling."
-)
-lockstep = click.option("--lockstep", flag_value=True, default=None, help="Cut every standing order to one visit.")
+no_sandbox = _switch("--no-sandbox", "sandbox", False, "Lift the sandbox, for profiling.")
+lockstep = _switch("--lockstep", "lockstep", True, "Cut every standing order to one visit.")
 group_size = click.option(
     "--group-size", type=click.IntRange(1), metavar="N", help="The most trials that share a process."
 )
@@ -71,9 +74,7 @@ local_play = _together(
     ),
     click.option("--cluster", metavar="ADDRESS", help="Play the groups on this Dask scheduler's workers."),
     lockstep,
-    click.option(
-        "--in-process", flag_value=True, default=None, help="Run players in this process, for a debugger. Not isolated."
-    ),
+    _switch("--in-process", "in_process", True, "Run players in this process, for a debugger. Not isolated."),
     no_sandbox,
     group_size,
     memory,

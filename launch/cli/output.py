@@ -56,5 +56,10 @@ def play_and_show(play: Callable[[], "Results"], progress: "Progress") -> None:
         raise
     except BaseException as error:
         if progress.folder:
-            error.add_note(f"Finished groups are saved, and `{command('resume', progress.folder)}` goes on.")
+            saved = (
+                "Finished groups are saved"
+                if any(progress.folder.glob("record/groups/*.outcome"))
+                else "No group had finished"
+            )
+            error.add_note(f"{saved}, and `{command('resume', progress.folder)}` goes on.")
         raise

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unspoken.launch.cli.output import note
-from unspoken.launch.running.plan import Task
+from unspoken.launch.reporting.summary import tails_text
 from unspoken.launch.running.runner import Progress
+from unspoken.launch.running.task import Task
 
 if TYPE_CHECKING:
     import rich.progress
@@ -39,16 +40,19 @@ class ShownProgress(Progress):
         super().begin(folder, tasks)
         for task in tasks:
             self._totals[task.team] += task.work
-        if tasks:
-            tails = ", ".join(f"{name} = {value:.4g}" for name, value in tasks[0].game.tails._asdict().items())
-            note(
-                f"Playing into {folder}. The rewards have {tails}"
-                + (" at the first point." if tasks[-1].point else ".")
-            )
+        games = list({task.point: task.game for task in tasks}.items())
+        if len({game.tails for _, game in games}) > 1:
+            note(f"Playing into {folder}. The rewards have:")
+            note("\n".join(f"  {tails_text(game.tails)} at sweep point {point}" for point, game in games))
+        elif games:
+            note(f"Playing into {folder}. The rewards have {tails_text(games[0][1].tails)}.")
         if self._bars:
             for team, name in {task.team: task.roster.name for task in tasks}.items():
                 self._rows[team] = self._bars.add_task(name, total=self._totals[team], start=False)
             self._bars.start()
+
+    def remark(self, text: str) -> None:
+        note(text)
 
     def played(self, task: Task, trial_rounds: int) -> None:
         self._done[task.team] += trial_rounds - self._played.get(task.name, 0)

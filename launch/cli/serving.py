@@ -38,7 +38,7 @@ def serve(
     bind: str | None,
     advertise: str | None,
     pace: float | None,
-    report: bool,
+    report: bool | None,
     **settings: Any,
 ) -> None:
     """Run the environment for players on other machines, and write a seat file for each."""
@@ -52,7 +52,7 @@ def serve(
     make_run = checked(study, out, Options(**options.given(settings) | _serving(pace)), served=True)
     players, scoreboard = max(point.game.players for point in study.points), Scoreboard(pace)
     play_and_show(
-        lambda: serve_run(make_run, players, seats, scoreboard, bind=bind, advertise=advertise, report=report),
+        lambda: serve_run(make_run, players, seats, scoreboard, bind=bind, advertise=advertise, report=report is None),
         scoreboard,
     )
 
@@ -64,7 +64,7 @@ def resume_serving(folder: Path, serving: dict[str, Any], settings: dict[str, An
 
     if local := settings.keys() & {"jobs", "cluster", "in_process", "sandbox", "memory"}:
         raise InputError(f"this run is served to remote seats, so the option for `{min(local)}` does not apply")
-    report, trials = settings.pop("report"), settings.pop("trials", None)
+    report, trials = settings.pop("report", True), settings.pop("trials", None)
     run, scoreboard = reopen(folder, trials, settings | _serving(serving["pace"])), Scoreboard(serving["pace"])
     players, seats = max(point.game.players for point in run.study.points), Path(serving["folder"])
     play_and_show(

@@ -8,6 +8,7 @@ import click
 from unspoken.launch.cli import options
 from unspoken.launch.cli.output import command, say
 from unspoken.launch.errors import InputError
+from unspoken.launch.experiments.secrecy import fresh_seed
 
 _STARTER = Path(__file__).with_name("starter")
 
@@ -43,7 +44,7 @@ def init(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name in names:
-            (folder / name).write_bytes((_STARTER / name).read_bytes())
+            (folder / name).write_bytes((_STARTER / name).read_bytes().replace(b"SEED", fresh_seed().encode()))
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}") from None
     say(f"Wrote {folder / names[0]} and {folder / names[1]}. Next: {command('run', folder / names[0])}")

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 import msgpack
 
-from unspoken.agents.code import Code, Source
+from unspoken.agents.code import PYTHON, Code, Source
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.sources import local_sources
 from unspoken.launch.experiments.surroundings import CACHED, Walk, global_generator
@@ -28,6 +28,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return operator.itemgetter(0), ((value.__value__,),)
         if isinstance(value, CACHED):  # without what it has cached
             return operator.call, (functools.lru_cache(**value.cache_parameters()), value.__wrapped__)
+        if isinstance(value, functools.cached_property):  # without its lock
+            return functools.cached_property, (value.func,), {"attrname": value.attrname}
         if generator := global_generator(value):  # the player's own, and not a copy of the launcher's
             return getattr, (generator, value.__name__)
         return super().reducer_override(value)
@@ -44,19 +46,19 @@ def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"{kind.__name__} cannot be sent to a player: {error}") from None
     sources = local_sources(walk.modules, [folder, Path.cwd()], {})
-    return Code("", kind.__name__, sources, pickled.getvalue()), folder
+    return Code("", kind.__name__, sources, pickled.getvalue(), python=PYTHON), folder
 
 
 def stored_form(code: Code) -> bytes:
     """What is kept with the results. It names the class's local modules, so that nothing is unpickled to find them."""
-    stored: bytes = msgpack.packb([sorted(code.sources), code.pickled])
+    stored: bytes = msgpack.packb([sorted(code.sources), code.pickled, code.python])
     return stored
 
 
-def stored_code(path: Path, name: str) -> Code:
+def stored_code(path: Path, name: str, stored: list[Path] | None) -> Code:
     try:
-        modules, pickled = msgpack.unpackb(path.read_bytes())
-        sources: dict[str, Source] = local_sources(modules, [path.parent], {})
+        modules, pickled, *python = msgpack.unpackb(path.read_bytes())
+        sources: dict[str, Source] = local_sources(modules, [path.parent], {}, stored)
     except (ValueError, TypeError, AttributeError):
         raise InputError(f"{path} is not a class that a run stored") from None
-    return Code("", name, sources, pickled)
+    return Code("", name, sources, pickled, python=next(iter(python), None))

@@ -1,6 +1,7 @@
 """Rewards resampled from the rows of a CSV file."""
 
 import math
+from collections.abc import Callable
 from decimal import Context, Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +11,8 @@ import numpy as np
 from unspoken.environment.game import Samples
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments import limits
+from unspoken.launch.experiments.amounts import MixedUnitsError, read_amounts
+from unspoken.launch.experiments.missing import complete_rows
 from unspoken.launch.experiments.numbers import AmbiguousNumberError, NotNumberError, read_numbers
 from unspoken.launch.experiments.rows import Columns, read_columns
 from unspoken.launch.experiments.text import read_text
@@ -19,12 +22,13 @@ _EXACT = Context(prec=1000)  # long identifiers must not be rounded into one arm
 
 
 class Data(NamedTuple):
-    """`arms` names each player's arms. `means` is (states, joint arms)."""
+    """`arms` names each player's arms. `means` is (states, joint arms). `dropped` counts incomplete rows."""
 
     arms: list[list[str]]
     states: list[str] | None
     means: Floats
     samples: Samples
+    dropped: int
 
     def moment(self, power: float) -> float:
         """The largest E|X − μ|^power of any joint arm in any state."""
@@ -33,11 +37,21 @@ class Data(NamedTuple):
         return float((np.add.reduceat(deviations, starts) / counts).max())
 
 
-def read_data(path: Path, reward: str, players: tuple[str, ...], state: str | None, decimal: str | None) -> Data:
+def read_data(
+    path: Path,
+    reward: str,
+    players: tuple[str, ...],
+    state: str | None,
+    decimal: str | None,
+    drop: bool,
+    real: tuple[str, ...],
+) -> Data:
+    """`real` are labels that only look like missing values."""
     keys = [state, *players] if state else list(players)
     if len({name.casefold() for name in (reward, *keys)}) <= len(keys):
         raise InputError("is asked for the same column twice; the reward, the state and each player need their own")
-    columns = read_columns(read_text(path, limits.DATA_BYTES), [reward, *keys])
+    written = read_columns(read_text(path, limits.DATA_BYTES), [reward, *keys])
+    columns = complete_rows(written, [reward, *keys], drop, real)
     rewards = _rewards(columns, reward, decimal)
     labels, codes = zip(*(_levels(columns, place, name, decimal) for place, name in enumerate(keys, 1)), strict=True)
     shape = tuple(map(len, labels))
@@ -61,16 +75,20 @@ def read_data(path: Path, reward: str, players: tuple[str, ...], state: str | No
     table = (shape[0] if state else 1, -1)
     means = (np.add.reduceat(values, starts) / counts).reshape(table)
     samples = Samples(values, starts.reshape(table), counts.reshape(table))
-    return Data(list(labels[bool(state) :]), labels[0] if state else None, means, samples)
+    return Data(
+        list(labels[bool(state) :]), labels[0] if state else None, means, samples, len(written.lines) - len(rewards)
+    )
 
 
 def _where(columns: Columns, place: int, name: str, cell: str) -> str:
-    return f"line {columns.lines[columns.cells[place].index(cell)]}: `{name}` is {repr(cell[:40]) if cell else 'empty'}"
+    return f"line {columns.lines[columns.cells[place].index(cell)]}: `{name}` is {cell[:40]!r}"
 
 
-def _numbers(columns: Columns, place: int, name: str, decimal: str | None) -> dict[str, Decimal]:
+def _numbers(
+    read: Callable[..., dict[str, Decimal]], columns: Columns, place: int, name: str, decimal: str | None
+) -> dict[str, Decimal]:
     try:
-        return read_numbers(columns.cells[place], decimal, columns.delimiter)
+        return read(columns.cells[place], decimal, columns.delimiter)
     except AmbiguousNumberError as error:
         where = _where(columns, place, name, error.args[0])
         raise InputError(f'{where}, which can be read two ways. Set decimal = "." or "," under [rewards]') from None
@@ -78,9 +96,14 @@ def _numbers(columns: Columns, place: int, name: str, decimal: str | None) -> di
 
 def _rewards(columns: Columns, name: str, decimal: str | None) -> Floats:
     try:
-        numbers = {cell: float(value) for cell, value in _numbers(columns, 0, name, decimal).items()}
+        numbers = {cell: float(value) for cell, value in _numbers(read_amounts, columns, 0, name, decimal).items()}
     except NotNumberError as error:
         raise InputError(f"{_where(columns, 0, name, error.args[0])}, which is not a number like the others") from None
+    except MixedUnitsError as error:
+        cell, earlier = error.args
+        raise InputError(
+            f"{_where(columns, 0, name, cell)}, and earlier {earlier[:40]!r}. Write all in one unit"
+        ) from None
     for cell, value in numbers.items():
         if abs(value) > limits.MAGNITUDE:
             raise InputError(f"{_where(columns, 0, name, cell)}, and the limit is ±{limits.MAGNITUDE:g}")
@@ -90,10 +113,8 @@ def _rewards(columns: Columns, name: str, decimal: str | None) -> Floats:
 def _levels(columns: Columns, place: int, name: str, decimal: str | None) -> tuple[list[str], Ints]:
     """A column's values, sorted as numbers if all are, and each row's place among them."""
     cells = columns.cells[place]
-    if "" in cells:
-        raise InputError(f"{_where(columns, place, name, '')}; every row needs a value there")
     try:
-        numbers = _numbers(columns, place, name, decimal)
+        numbers = _numbers(read_numbers, columns, place, name, decimal)
         labels = {
             cell: f"{_EXACT.normalize(_EXACT.plus(value)):f}"
             for cell, value in sorted(numbers.items(), key=lambda entry: entry[1])

@@ -9,25 +9,28 @@ import numpy as np
 
 from unspoken.environment.game import BestAndGap, Game
 from unspoken.environment.nature import NATURES, Custom, Given, Nature, Weighted
-from unspoken.environment.noise import LAWS, SIGMA_FLOOR, Bernoulli, Law, Tails, derive_tails, scaled_moment
+from unspoken.environment.noise import LAWS, Bernoulli, Law, Tails, derive_tails, scaled_moment
 from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.inputs import Inputs
+from unspoken.launch.experiments.missing import MISSING
+from unspoken.launch.experiments.precision import check_floor, noise_floor
 from unspoken.launch.experiments.schema import Experiment, Latent, Rewards
 from unspoken.launch.running.user_nature import UserNature
 from unspoken.protocol.arrays import Floats
 
 _ROUNDING = 1.01  # a stated v may fall this far short of the true moment
-_DATA_KEYS = ("reward", "players", "state", "decimal")
+_DATA_KEYS = ("reward", "players", "state", "decimal", "missing", "labels")
 _LAW_KEYS = ("means", "noise", "scale", "shape", "probability")
 
 
 class Names(NamedTuple):
-    """What data calls each player, its arms and the states."""
+    """What data calls each player, its arms and the states, and how many of its rows were `dropped`."""
 
     players: list[str]
     arms: list[list[str]]
     states: list[str] | None
+    dropped: int
 
 
 def build_game(experiment: Experiment, inputs: Inputs) -> tuple[Game, Names | None]:
@@ -43,10 +46,13 @@ def build_game(experiment: Experiment, inputs: Inputs) -> tuple[Game, Names | No
     means = _means(rewards.means, math.prod(arms), clusters, latent is not None)
     law, scale = _law(rewards, math.prod(arms), means)
     nature = _nature(latent and latent.nature, states, inputs)
-    tails = _tails(rewards, law, float(abs(scale).max()), means)
-    return Game(
-        experiment.rounds, arms, means, law, scale, tails, bool(latent), states, clusters, assignment, nature
-    ), None
+    largest = float(abs(scale).max())
+    floor = _floor("rewards.means", experiment, derive_tails(law, largest).sigma, _extremes(means), inputs)
+    tails = derive_tails(law, largest, floor, rewards.sigma, rewards.epsilon, rewards.v)
+    if not inputs.stored:
+        _check_moment(rewards, tails, _moment(law, largest, means, tails.epsilon))
+    game = Game(experiment.rounds, arms, means, law, scale, tails, bool(latent), states, clusters, assignment, nature)
+    return dataclasses.replace(game, noise_floor=floor), None
 
 
 def check_size(arms: tuple[int, ...], states: int, clusters: int) -> None:
@@ -127,8 +133,7 @@ def _law(rewards: Rewards, joint_arms: int, means: Any) -> tuple[Law, Floats]:
     if name == "lognormal" and rewards.shape and rewards.shape > 10:
         raise SettingError("rewards.shape", f"must be at most 10 for lognormal noise, not {rewards.shape:g}")
     if name == "bernoulli":
-        extremes = (means.best - means.gap, means.best) if isinstance(means, BestAndGap) else means
-        if not isinstance(extremes, str) and (np.min(extremes) < 0 or np.max(extremes) > 1):
+        if _extremes(means).min() < 0 or _extremes(means).max() > 1:
             raise SettingError("rewards.means", "must lie between 0 and 1 for bernoulli rewards")
         return law, np.ones(joint_arms)
     if isinstance(rewards.scale, list) and len(rewards.scale) != joint_arms:
@@ -138,22 +143,34 @@ def _law(rewards: Rewards, joint_arms: int, means: Any) -> tuple[Law, Floats]:
     return law, np.broadcast_to(rewards.scale, joint_arms).astype(float)
 
 
-def _tails(rewards: Rewards, law: Law, scale: float, means: Any) -> Tails:
-    tails = derive_tails(law, scale, rewards.sigma, rewards.epsilon, rewards.v)
-    power = 1 + tails.epsilon
-    moment = scaled_moment(law, scale, power)
+def _extremes(means: Any) -> Floats:
+    """(clusters, some joint arms): means that span those of any trial."""
+    if isinstance(means, np.ndarray):
+        return means
+    return np.array([[means.best - means.gap, means.best] if isinstance(means, BestAndGap) else [0.0, 1.0]])
+
+
+def _floor(key: str, experiment: Experiment, noise: float, means: Floats, inputs: Inputs) -> float:
+    floor = noise_floor(noise, means, experiment.rounds)
+    if not inputs.stored:
+        check_floor(key, floor, means, experiment.rounds)
+    return floor
+
+
+def _moment(law: Law, scale: float, means: Any, epsilon: float) -> float:
+    power = 1 + epsilon
     if isinstance(law, Bernoulli) and isinstance(means, np.ndarray):
-        moment = float((means * (1 - means) ** power + (1 - means) * means**power).max())
-    if math.isinf(moment):
+        return float((means * (1 - means) ** power + (1 - means) * means**power).max())
+    if math.isinf(moment := scaled_moment(law, scale, power)):
         problem = f"this noise has no finite moment of order {power:g}; epsilon must be below {law.tail_index - 1:g}"
         raise SettingError("rewards.epsilon", problem)
-    _check_moment(tails, moment)
-    return tails
+    return moment
 
 
-def _check_moment(tails: Tails, moment: float) -> None:
+def _check_moment(rewards: Rewards, tails: Tails, moment: float) -> None:
     if moment > tails.v * _ROUNDING:
         problem = f"is {tails.v:g}, but E|X − μ|^{1 + tails.epsilon:g} reaches {moment:.4g}. Raise it, or leave it out"
+        problem += ", or state the epsilon that it is meant for" * (rewards.epsilon is None and tails.epsilon < 1)
         raise SettingError("rewards.v", f"{problem}; to mislead a team on purpose, set v in its params")
 
 
@@ -177,7 +194,10 @@ def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game
     if not rewards.reward or not rewards.players:
         key, example = ("players", '["origin", "carrier"]') if rewards.reward else ("reward", '"delay"')
         raise SettingError(f"rewards.{key}", f"is missing. Name columns of the data, as in {key} = {example}")
-    data = inputs.data(path, rewards.reward, tuple(rewards.players), rewards.state, rewards.decimal)
+    # A stored run that says nothing of missing values took every label as it stood.
+    labels = MISSING if inputs.stored and rewards.missing is None else tuple(rewards.labels or ())
+    columns = rewards.reward, tuple(rewards.players), rewards.state
+    data = inputs.data(path, *columns, rewards.decimal, rewards.missing == "drop", labels)
     arms, states = tuple(map(len, data.arms)), len(data.means)
     if experiment.arms is not None and _arm_counts(experiment.arms) != arms:
         raise SettingError("arms", f"the data gives the players {list(arms)} arms; correct this key, or remove it")
@@ -187,12 +207,22 @@ def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game
     nature = _nature(latent.nature or shares, states, inputs)
     epsilon = rewards.epsilon or 1.0
     moment = data.moment(1 + epsilon)
-    v = rewards.v or max(moment, SIGMA_FLOOR ** (1 + epsilon))
+    floor = _floor("rewards.reward", experiment, moment ** (1 / (1 + epsilon)), data.means, inputs)
+    v = rewards.v or max(moment, floor ** (1 + epsilon))
     tails = Tails(rewards.sigma or v ** (1 / (1 + epsilon)), epsilon, v)
-    _check_moment(tails, moment)
-    game = Game(experiment.rounds, arms, data.means, Bernoulli(), np.ones(math.prod(arms)), tails, samples=data.samples)
+    _check_moment(rewards, tails, moment)
+    game = Game(
+        experiment.rounds,
+        arms,
+        data.means,
+        Bernoulli(),
+        np.ones(math.prod(arms)),
+        tails,
+        samples=data.samples,
+        noise_floor=floor,
+    )
     if rewards.state:
         game = dataclasses.replace(
             game, latent=True, states=states, clusters=states, assignment=np.arange(states), nature=nature
         )
-    return game, Names(rewards.players, data.arms, data.states)
+    return game, Names(rewards.players, data.arms, data.states, data.dropped)

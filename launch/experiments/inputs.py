@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import importlib.util
 import inspect
+import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -13,12 +14,16 @@ from typing import TYPE_CHECKING, Any
 
 from unspoken.agents.code import Code
 from unspoken.launch.errors import InputError, SettingError, suggest
-from unspoken.launch.experiments.sources import code_in_file, import_root
+from unspoken.launch.experiments.sources import code_in_file, import_root, is_importable
 from unspoken.launch.players.access import is_library
 from unspoken.launch.players.roster import Member
 
 if TYPE_CHECKING:
     from unspoken.launch.experiments.data import Data
+
+
+INPUTS = "record/inputs"
+IMPORT_PATH = "record/import-path.json"  # the folders under INPUTS from which modules were imported
 
 
 @contextmanager
@@ -39,10 +44,16 @@ class Inputs:
     `files` maps each to the bytes that were read, or to None where it is to be copied as it is. `references` maps what
     the experiment says to the file that it means, and the ":Class" that follows. `roots` are the folders from which
     local modules are imported. In a results folder, `originals` maps each copy to its original, if that is unchanged.
+    `stored` is whether they are read to resume, replay or report that folder's own run.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, stored: bool = False) -> None:
+        self.folder, self.stored = folder, stored
+        self._import_path: list[Path] | None = [] if stored else None
+        with suppress(OSError, ValueError, TypeError):
+            self._import_path = [
+                Path(os.path.abspath(folder / root)) for root in json.loads((folder / IMPORT_PATH).read_bytes())
+            ]
         self.files: dict[Path, bytes | None] = {}
         self.references: dict[Any, tuple[Path, str]] = {}
         self.roots: set[Path] = set()
@@ -127,12 +138,15 @@ class Inputs:
         if place.endswith(".class"):
             from unspoken.launch.experiments.by_value import stored_code
 
-            return stored_code(path := self.locate(key, place), name), path
+            return stored_code(path := self.locate(key, place), name, self._stored_roots(path)), path
         if place.endswith(".py"):
-            return code_in_file(path := self.locate(key, place), name), path
+            return code_in_file(path := self.locate(key, place), name, None, self._stored_roots(path)), path
         folder, module = os.path.split(place)
         path = self._find_module(module, self.folder / folder)
-        return _code_in_module(module, path, name)
+        return _code_in_module(module, path, name, self._stored_roots(path))
+
+    def _stored_roots(self, path: Path) -> list[Path] | None:
+        return self._import_path if path.is_relative_to(os.path.abspath(self.folder / INPUTS)) else None
 
     def _find_module(self, module: str, folder: Path) -> Path:
         top, *rest = module.split(".")
@@ -153,7 +167,7 @@ class Inputs:
 
     def _from_class(self, kind: type, key: str) -> tuple[Code, Path | None]:
         filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        if filename and kind.__module__ != "__main__" and "<locals>" not in kind.__qualname__:
+        if filename and is_importable(kind):
             code, path = _code_in_module(kind.__module__, Path(filename).absolute(), kind.__qualname__)
             constants = {
                 name: value
@@ -167,11 +181,11 @@ class Inputs:
         return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"
 
 
-def _code_in_module(module: str, path: Path, name: str) -> tuple[Code, Path | None]:
+def _code_in_module(module: str, path: Path, name: str, stored: list[Path] | None = None) -> tuple[Code, Path | None]:
     """A local module is referred to as FOLDER/dotted.name, which keeps its package even without an __init__.py."""
     if is_library(path):
         return Code(module, name), None
-    code = code_in_file(path, name, module)
+    code = code_in_file(path, name, module, stored)
     if code.module != module:
         return code, path
     return code, import_root(module, code.sources[module]) / module

@@ -6,22 +6,29 @@ from typing import Any
 
 import tomli_w
 
-from unspoken.launch.experiments.inputs import Inputs
+from unspoken.launch.experiments.inputs import INPUTS, Inputs
 from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.teams import filled_team
 from unspoken.launch.players.roster import Roster
 
-INPUTS = "record/inputs"
 _PATH_KEYS = ("algorithm", "files", "nature", "data")
 
 
 def copies(inputs: Inputs) -> dict[Path, str]:
-    """Where each file and named folder goes within the results. They keep their places relative to each other."""
+    """Where each file, named folder and import root goes within the results, laid out as they are now."""
     paths = [*inputs.files, *(path for path, _ in inputs.references.values())]
     if not paths:
         return {}
-    root = Path(os.path.commonpath([*inputs.roots, *(path.parent for path in paths)]))
-    return {path: f"{INPUTS}/{path.relative_to(root).as_posix()}" for path in paths}
+    folders = [*inputs.roots, *(path.parent for path in paths)]
+    drives = sorted({folder.anchor for folder in folders})
+    places: dict[Path, str] = {}
+    for number, drive in enumerate(drives):
+        root = Path(os.path.commonpath([folder for folder in folders if folder.anchor == drive]))
+        home = Path(INPUTS, f"drive-{number}") if len(drives) > 1 else Path(INPUTS)
+        places |= {
+            path: (home / path.relative_to(root)).as_posix() for path in (*paths, *inputs.roots) if path.anchor == drive
+        }
+    return places
 
 
 def _saved_sweep(study: Study) -> dict[str, list[Any]]:
@@ -51,15 +58,15 @@ def _inline(table: dict[str, Any]) -> str:
     def line(key: str, entry: Any) -> str:
         return tomli_w.dumps({key: 0}).removesuffix("0\n") + value(entry)
 
-    return "".join(f"{line(*item)}\n" for item in table.items())
+    # In a file that a user names, a bare no-break space is read as a plain one.
+    return "".join(f"{line(*item)}\n" for item in table.items()).replace("\u00a0", "\\u00A0")
 
 
 def _filled(point: Point, rosters: list[Roster]) -> dict[str, Any]:
     experiment, game = point.experiment, point.game
     settings = experiment.as_dict()
     settings["rewards"] |= game.tails._asdict()
-    if game.samples is None:
-        settings["rewards"].setdefault("noise", "normal")
+    settings["rewards"].setdefault(*(("noise", "normal") if game.samples is None else ("missing", "refuse")))
     if game.samples is None and game.latent:
         usual = {"states": game.states, "clusters": game.clusters, "assignment": "blocks", "nature": "uniform"}
         settings["latent"] = usual | settings["latent"]

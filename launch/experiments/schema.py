@@ -140,6 +140,8 @@ class Rewards(Table):
     players: Annotated[list[str] | None, _optional(_texts)] = None
     state: Annotated[str | None, _optional(text)] = None
     decimal: Annotated[str | None, _optional(choice((".", ","), "decimal marks"))] = None
+    missing: Annotated[str | None, _optional(choice(("refuse", "drop")))] = None
+    labels: Annotated[list[str] | None, _optional(_texts)] = None
     sigma: Annotated[float | None, _optional(SIGMA)] = None
     epsilon: Annotated[float | None, _optional(EPSILON)] = None
     v: Annotated[float | None, _optional(V)] = None

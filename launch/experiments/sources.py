@@ -6,15 +6,17 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from unspoken.agents.code import Code, Source
 from unspoken.launch.errors import InputError, suggest
+from unspoken.launch.experiments.search_path import added_folders, project_root
 
 _RESERVED = sys.stdlib_module_names | {"unspoken", "numpy", "zmq", "msgpack"}
 
 
-def code_in_file(path: Path, name: str, module: str | None = None) -> Code:
-    """The class `name` of a file, with the modules that it imports from beside it or from its package."""
+def code_in_file(path: Path, name: str, module: str | None = None, stored: Sequence[Path] | None = None) -> Code:
+    """The class `name` of a file, with the user's modules that it imports. See `local_sources` for `stored`."""
     is_package = path.stem == "__init__"
     root, parts = path.parent, [] if is_package else [path.stem]
     while (root / "__init__.py").is_file() and root.name.isidentifier():
@@ -30,7 +32,15 @@ def code_in_file(path: Path, name: str, module: str | None = None) -> Code:
         raise InputError(
             f"{path.name} defines no `{name}`. {suggest(name, classes, 'classes in it') if classes else ''}"
         )
-    return Code(module, name, local_sources([module], [root, path.parent], {module: source}))
+    return Code(module, name, local_sources([module], [root, path.parent], {module: source}, stored))
+
+
+def is_importable(value: Any) -> bool:
+    """Whether a class or function can be had by importing its name. One made by a call, or in a script, cannot."""
+    found: Any = None if value.__module__ == "__main__" else sys.modules.get(value.__module__)
+    for part in value.__qualname__.split("."):
+        found = getattr(found, part, None)
+    return found is value
 
 
 def import_root(module: str, source: Source) -> Path:
@@ -38,20 +48,31 @@ def import_root(module: str, source: Source) -> Path:
     return Path(source.filename).parents[module.count(".") + (source.is_package and source.text is not None)]
 
 
-def local_sources(names: Iterable[str], roots: Sequence[Path], known: dict[str, Source]) -> dict[str, Source]:
-    """Those of these modules that lie under `roots`, and all that they import from there."""
-    sources, waiting, seen = {}, list(names), set()
+def local_sources(
+    names: Iterable[str], roots: Sequence[Path], known: dict[str, Source], stored: Sequence[Path] | None = None
+) -> dict[str, Source]:
+    """Those of these modules that are the user's own, and all that they import of the same.
+
+    They lie under `roots` or elsewhere on the import path. For code in a results folder, `stored` replaces the latter.
+    """
+    sources, waiting, roots, seen = {}, list(names), [*roots, *(stored or ())], set[str]()
+    projects: dict[str, Path | None] = {}
     while waiting:
         name = waiting.pop()
-        if name in seen or name.partition(".")[0] in _RESERVED:
+        top = name.partition(".")[0]
+        if name in seen or top in _RESERVED:
             continue
         seen.add(name)
-        source = known.get(name) or _locate(name, roots)
+        if top not in projects:
+            projects[top] = None if stored is not None or _locate(top, roots) else project_root(top)
+        source = known.get(name) or _locate(name, [*roots, *filter(None, [projects[top]])])
+        if source:
+            sources[name], nodes = source, list(_outside_main_guard(_parse(source)))
+            if stored is None and b"sys.path" in (source.text or b""):
+                roots += added_folders(nodes, source.filename)
+            waiting += _imports(name, source, nodes)
         if "." in name:
             waiting.append(name.rpartition(".")[0])
-        if source:
-            sources[name] = source
-            waiting += _imports(name, source)
     return dict(sorted(sources.items()))
 
 
@@ -94,9 +115,9 @@ def _bound_names(tree: ast.Module) -> set[str]:
     return names
 
 
-def _imports(module: str, source: Source) -> Iterator[str]:
+def _imports(module: str, source: Source, nodes: list[ast.AST]) -> Iterator[str]:
     package = module if source.is_package else module.rpartition(".")[0]
-    for node in _outside_main_guard(_parse(source)):
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):

@@ -1,6 +1,6 @@
 """An experiment that has been read and checked: its sweep points, each with a game. No agent code runs here."""
 
-import secrets
+import os
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -17,6 +17,7 @@ from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.experiments.games import Names, build_game
 from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.schema import Experiment, Table
+from unspoken.launch.experiments.secrecy import fresh_seed
 from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, team_name
 from unspoken.launch.experiments.text import read_text
 from unspoken.launch.experiments.validation import validate
@@ -51,6 +52,17 @@ class Study:
     points: list[Point]
     inputs: Inputs
 
+    @property
+    def dropped_rows(self) -> list[str]:
+        """A sentence for each set of data that lost rows to missing = "drop"."""
+        sentences = (
+            f"Dropped {point.names.dropped:,} of the rows of {Path(point.experiment.rewards.data or '').name}, "
+            "for a missing value."
+            for point in self.points
+            if point.names and point.names.dropped
+        )
+        return list(dict.fromkeys(sentences))
+
 
 @contextmanager
 def blaming(label: str, values: dict[str, Any] | None = None) -> Iterator[None]:
@@ -62,14 +74,20 @@ def blaming(label: str, values: dict[str, Any] | None = None) -> Iterator[None]:
         raise InputError(f"{label}: {error}{where}") from None
 
 
-def read_study(source: ExperimentSource, **overrides: Any) -> Study:
-    """`overrides` replace top-level keys such as `rounds`, and any sweep over them, unless they are None."""
+def read_study(source: ExperimentSource, *, stored: bool = False, **overrides: Any) -> Study:
+    """`overrides` replace top-level keys such as `rounds`, and any sweep over them, unless they are None.
+
+    A `stored` experiment is one that a run saved, and passed its checks then.
+    """
     if isinstance(source, str | PathLike):
         path = _find(source)
-        name, label, inputs = path.stem, str(source), Inputs(path.absolute().parent)
+        name, label, inputs = path.stem, str(source), Inputs(path.absolute().parent, stored)
         inputs.secret.add(path.absolute())
         with blaming(label):
-            settings = _parse(read_text(path, limits.EXPERIMENT_BYTES))
+            own = stored or path in bundled().values()
+            settings = (
+                tomllib.loads(path.read_text("utf-8")) if own else _parse(read_text(path, limits.EXPERIMENT_BYTES))
+            )
     elif isinstance(source, Mapping | Experiment):
         name, label, inputs, settings = "experiment", "the experiment", Inputs(Path.cwd()), _unwrapped(source)
     else:
@@ -83,7 +101,7 @@ def read_study(source: ExperimentSource, **overrides: Any) -> Study:
     with blaming(label):
         sweep = {key: values for key, values in read_sweep(settings.pop("sweep", {})).items() if key not in overrides}
         settings = {**settings, **overrides}
-        settings.setdefault("seed", secrets.token_hex(16))
+        settings.setdefault("seed", fresh_seed())
         expanded = list(expand(settings, sweep))
     points = []
     for values, point_settings in expanded:
@@ -95,9 +113,9 @@ def read_study(source: ExperimentSource, **overrides: Any) -> Study:
 
 def _find(source: str | PathLike[str]) -> Path:
     path, known = Path(source), bundled()
-    if path.is_dir() and (path / "experiment.toml").is_file() and str(source) not in known:
+    if os.path.isfile(path / "experiment.toml") and str(source) not in known:
         raise InputError(f"{source} is a folder. To repeat its run, name {path / 'experiment.toml'}")
-    if path.exists() and not path.is_dir():
+    if os.path.exists(path) and not path.is_dir():
         return path
     if str(source) in known:
         return known[str(source)]

@@ -20,6 +20,7 @@ from typing import Any, cast
 import numpy as np
 
 from unspoken.launch.errors import InputError
+from unspoken.launch.experiments.sources import is_importable
 from unspoken.launch.players.access import is_library
 
 _SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum, logging.Logger)
@@ -50,7 +51,7 @@ class Walk:
             self._visit_definition(value)
         elif isinstance(value, staticmethod | classmethod):
             self._visit(name, value.__func__)
-        elif isinstance(value, CACHED):
+        elif isinstance(value, CACHED) or _is_compiled(value):
             self._visit(name, value.__wrapped__)
         elif isinstance(value, property):
             for function in (value.fget, value.fset, value.fdel):
@@ -61,8 +62,7 @@ class Walk:
             self._refuse(name, value)
 
     def _visit_definition(self, value: type | FunctionType) -> None:
-        module = sys.modules.get(value.__module__)
-        if module and value.__module__ != "__main__" and "<" not in value.__qualname__:
+        if is_importable(value):
             self.modules.add(value.__module__)
         elif isinstance(value, EnumType):
             for content in (member.value for member in cast(type[Enum], value)):
@@ -149,6 +149,11 @@ def global_generator(value: Any) -> ModuleType | None:
         (module for module in (random, np.random) if isinstance(name, str) and getattr(module, name, None) is value),
         None,
     )
+
+
+def _is_compiled(value: object) -> bool:
+    """By numba or JAX, which pickle the function and compile it again."""
+    return type(value).__module__.startswith(("numba.", "jax")) and hasattr(value, "__wrapped__")
 
 
 def _is_library_object(value: object) -> bool:

@@ -7,7 +7,7 @@ from unspoken.agents.catalogue import BUILT_IN
 from unspoken.agents.parameters import RefusalError
 from unspoken.agents.traits import Traits, defaults
 from unspoken.environment.information import Information, brief
-from unspoken.environment.noise import SIGMA_FLOOR, Normal, Tails, derive_tails
+from unspoken.environment.noise import Normal, Tails, derive_tails
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
@@ -144,9 +144,9 @@ def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
     if "v" in stated or tails.epsilon == game.tails.epsilon:
         return tails
     # A bound on one moment is no bound on another.
-    v = derive_tails(game.law, float(abs(game.scale).max()), epsilon=tails.epsilon).v
+    v = derive_tails(game.law, float(abs(game.scale).max()), game.noise_floor, epsilon=tails.epsilon).v
     if game.samples is not None:
-        v = max(game.tails.v ** ((1 + tails.epsilon) / (1 + game.tails.epsilon)), SIGMA_FLOOR**2)
+        v = game.tails.v ** ((1 + tails.epsilon) / (1 + game.tails.epsilon))
     if math.isinf(v) or (game.samples is not None and tails.epsilon > game.tails.epsilon):
         raise SettingError(f"{key}.v", f"is needed, because the rewards give no bound at epsilon = {tails.epsilon:g}")
     return tails._replace(v=v)

@@ -41,13 +41,13 @@ class InProcessPlayer(ExitStack):
             briefings = unpack_briefings(expect(message, Start))
             self._player = self.enter_context(Player(briefings, self._member.code, self._member.params))
             self._replies.append(encode(Ready(VERSION, "")))
-        elif self._generators is None or self._player.uses_globals:
+        elif self._member.code and self._member.code.is_built_in:
+            self._replies.append(self._player.answer(expect(message, Wake)))
+        else:
             # Each player keeps its own global generators, as it would in a process of its own.
             outside = _swap_generators(self._generators)
-            self._replies.append(encode(self._player.answer(expect(message, Wake))))
+            self._replies.append(self._player.answer(expect(message, Wake)))
             self._generators = _swap_generators(outside)
-        else:
-            self._replies.append(encode(self._player.answer(expect(message, Wake))))
 
     def receive(self) -> bytes:
         return self._replies.popleft()

@@ -71,6 +71,7 @@ class PlayerProcess(ExitStack):
         *,
         inspect: Inspection | None = None,
         pause_at: int | None = None,
+        watch_sharing: bool = True,
         while_waiting: Callable[[], None] = lambda: None,
         stop: threading.Event | None = None,
     ) -> None:
@@ -99,9 +100,11 @@ class PlayerProcess(ExitStack):
             stack.push(self._end)
             confinement = None
             if options.sandbox:
-                allowed, listable = readable(tuple(path), frozenset(hidden))
+                allowed, listable = readable(tuple(path), frozenset(hidden), not member.code.is_built_in)
                 confinement = Confinement([*allowed, *files], listable, options.memory)
-            setup = Setup(address, keys, member.code, member.params, member.folder, confinement, inspect, pause_at)
+            setup = Setup(
+                address, keys, member.code, member.params, member.folder, confinement, inspect, pause_at, watch_sharing
+            )
             self.type(pickle.dumps(setup))
             self.push(stack.pop_all())
 

@@ -20,7 +20,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Roster:
-    """`files` are those that its players may read."""
+    """`files` are those that its players may read. `trial_bytes` is about the memory that one needs for a trial."""
 
     name: str
     members: tuple[Member, ...]
@@ -29,6 +29,7 @@ class Roster:
     groupable: bool = True
     decides_every_round: bool = False
     settles: bool = False
+    trial_bytes: int = 0
 
 
 def code_digest(code: Code) -> str:

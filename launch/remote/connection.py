@@ -11,7 +11,7 @@ from zmq.utils.monitor import recv_monitor_message
 
 from unspoken.launch.errors import RunError
 from unspoken.launch.remote.endpoint import Endpoint
-from unspoken.launch.remote.seats import SeatFile
+from unspoken.launch.remote.seats import SeatFile, needs_ipv6
 from unspoken.protocol.messages import VERSION, ProtocolError
 from unspoken.protocol.stream import SILENCE_SECONDS, Envelope, Parcel, Stream, unseal
 
@@ -25,7 +25,7 @@ class Connection(Endpoint):
     def __init__(self, seat: SeatFile, hello: dict[str, Any], patience: float) -> None:
         super().__init__()
         self._seat, self._hello, self._patience = seat, json.dumps(hello).encode(), patience
-        self.stream = Stream(seat.player)
+        self.stream, self._ipv6 = Stream(seat.player), needs_ipv6(seat.address)
         self.silence = 0.0
         self._last_pump, self._redial_after = time.monotonic(), _REDIAL_SECONDS
         self._refusal: str | None = None
@@ -82,7 +82,7 @@ class Connection(Endpoint):
         socket.curve_serverkey = seat.server_key.encode()
         socket.curve_publickey, socket.curve_secretkey = seat.public_key.encode(), seat.secret_key.encode()
         # An id that nobody can guess, so that no other seat can have this one's messages routed to itself.
-        socket.routing_id, socket.immediate, socket.ipv6 = b"s" + secrets.token_bytes(16), True, "[" in seat.address
+        socket.routing_id, socket.immediate, socket.ipv6 = b"s" + secrets.token_bytes(16), True, self._ipv6
         self._monitor = socket.get_monitor_socket(zmq.EVENT_HANDSHAKE_FAILED_AUTH, f"inproc://{secrets.token_hex()}")
         socket.connect(seat.address)
         self._socket, self._poller = socket, zmq.Poller()

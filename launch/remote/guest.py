@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from unspoken.agents.catalogue import BUILT_IN
+from unspoken.agents.catalogue import BUILT_IN, source_digest
 from unspoken.launch.errors import RunError
 from unspoken.launch.experiments.inputs import Inputs, under_key
 from unspoken.launch.players.inspection import inspect_member
@@ -98,6 +98,10 @@ class Guest:
         if member is None:
             raise ProtocolError(
                 f"it asked for {(algorithm or team)[:100]!r}, which is neither built in nor given by --agent"
+            )
+        if algorithm and opening.get("built_ins") not in (None, source_digest()):
+            raise RunError(
+                f"this seat's {algorithm} may not be the server's: their source differs. Install the same version"
             )
         stream = self._connection.stream
 

@@ -12,9 +12,9 @@ from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.remote.hub import Claim, Hub
 from unspoken.launch.remote.scoreboard import Scoreboard
 from unspoken.launch.running.group import play_group
-from unspoken.launch.running.plan import Task
 from unspoken.launch.running.pool import Event, NextTask
 from unspoken.launch.running.runner import Progress, Run
+from unspoken.launch.running.task import Ending, Task
 from unspoken.launch.storage.results import load
 from unspoken.protocol.channel import LinkError
 
@@ -33,6 +33,7 @@ class RemoteSeat:
         self.code_digest = "" if member.code else agents[task.roster.name]["code"]
         algorithm = member.label if member.code else ""
         opening = {"group": number, "team": task.roster.name, "algorithm": algorithm, "params": member.params}
+        opening |= {"built_ins": task.built_ins} if algorithm else {}
         hub.send(claim, "open", json.dumps(opening).encode())
 
     def send(self, data: bytes) -> None:
@@ -90,18 +91,18 @@ class Host:
             while waiting:
                 # Once a seat is given up, the other teams do not wait for it all over again.
                 if absence := self._await_seats(whole, 0 if absence else whole.options.deadline):
-                    yield Event(whole, "ended", absence)
+                    yield Event(whole, "ended", Ending(absence))
                     break
                 task, *waiting = [*self._split(waiting[0]), *waiting[1:]]
                 self._scoreboard.begin_group(task)
                 try:
-                    failure = play_group(task, folder, self._scoreboard, self._seating, watched=True)
+                    ending = play_group(task, folder, self._scoreboard, self._seating, watched=True)
                 except _SeatChangedError:
                     self._scoreboard.log("a seat changed hands, so this group starts again")
                     waiting.insert(0, task)
                     continue
-                yield Event(task, "ended", failure)
-                if failure:
+                yield Event(task, "ended", ending)
+                if ending.failure:
                     absence = self._await_seats(task, 0)
                     break
 

@@ -11,7 +11,7 @@ from zmq.utils import z85
 
 from unspoken.launch.errors import InputError
 from unspoken.launch.remote.endpoint import Endpoint, read_object
-from unspoken.launch.remote.seats import Keyring
+from unspoken.launch.remote.seats import Keyring, needs_ipv6, numeric_address
 from unspoken.protocol.messages import VERSION, ProtocolError
 from unspoken.protocol.stream import SILENCE_SECONDS, Envelope, Stream, seal, unseal
 
@@ -50,10 +50,10 @@ class Hub(Endpoint):
         self._socket.curve_secretkey, self._socket.curve_server = keyring.server[1].encode(), True
         # Without both of these, libzmq admits anyone whenever the gate is not there.
         self._socket.zap_domain, self._socket.zap_enforce_domain = _DOMAIN, True
-        self._socket.ipv6 = "[" in keyring.bind
+        self._socket.ipv6 = needs_ipv6(keyring.bind)
         self._socket.heartbeat_ivl, self._socket.heartbeat_timeout = 5_000, 30_000  # closes abandoned connections
         try:
-            self._socket.bind(keyring.bind.replace("//localhost:", "//127.0.0.1:"))
+            self._socket.bind(numeric_address(keyring.bind))
         except zmq.ZMQError as error:
             self.close()
             raise InputError(

@@ -12,8 +12,8 @@ from unspoken.launch.cli.output import note, printable, say
 from unspoken.launch.remote.hub import Hub
 from unspoken.launch.remote.screen import Screen, chart
 from unspoken.launch.reporting.summary import arms_text, figure_text
-from unspoken.launch.running.plan import Task
 from unspoken.launch.running.runner import Progress
+from unspoken.launch.running.task import Task
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
@@ -48,6 +48,9 @@ class Scoreboard(Screen, Watcher, Progress):
         super().begin(folder, tasks)
         note(f"Playing into {folder}.")
         self.show()
+
+    def remark(self, text: str) -> None:
+        self.log(text)
 
     def failed(self, task: Task, message: str) -> None:
         self.log(message.partition("\n")[0])

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import socket
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -36,6 +38,28 @@ def split_address(address: str) -> tuple[str, str]:
     if not (match := _ADDRESS.fullmatch(address)) or (match["port"] != "*" and int(match["port"]) > 65535):
         raise InputError(f"{address!r} is not an address. Write tcp://HOST:PORT, such as tcp://0.0.0.0:5555")
     return match["host"], match["port"]
+
+
+def needs_ipv6(address: str) -> bool:
+    """ZeroMQ would prefer IPv6 wherever it is allowed, so it is allowed only for a host that has nothing else."""
+    host = split_address(address)[0]
+    if host == "*":
+        return False
+    try:
+        return all(found[0] == socket.AF_INET6 for found in socket.getaddrinfo(host.strip("[]"), None))
+    except (OSError, UnicodeError):
+        return "[" in host
+
+
+def numeric_address(address: str) -> str:
+    """ZeroMQ binds to numbers and to the names of interfaces, but not to those of hosts."""
+    host, port = split_address(address)
+    if re.fullmatch(r"[\d.*]+|\[.*", host):
+        return address
+    with suppress(OSError, UnicodeError):
+        family, *_, (number, *_) = min(socket.getaddrinfo(host, None), key=lambda found: found[0] != socket.AF_INET)
+        return f"tcp://[{number}]:{port}" if family == socket.AF_INET6 else f"tcp://{number}:{port}"
+    return address
 
 
 def _new_pair() -> list[str]:

@@ -5,9 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from unspoken.environment.information import Information
 from unspoken.environment.match import Match, Script
-from unspoken.environment.noise import Tails
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import Watcher, greet, serve, starts
 from unspoken.launch.errors import InputError, suggest
@@ -19,6 +17,7 @@ from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError, file_digest
 from unspoken.launch.storage.folder import read_saved
 from unspoken.launch.storage.groups import Group, record_path
+from unspoken.launch.storage.manifest import told
 from unspoken.launch.storage.record import read_blocks
 
 
@@ -58,7 +57,10 @@ class Archive:
 
     def check_record(self, group: Group) -> None:
         if file_digest(record_path(self.path, group.name)) != group.record:
-            raise DamageError(f"{record_path(self.path, group.name)} is missing, or is not the file that the run wrote")
+            raise DamageError(
+                f"{record_path(self.path, group.name)} is missing, or is not the file that the run wrote; "
+                "`unspoken resume` plays it again"
+            )
 
     def replay(
         self,
@@ -68,6 +70,7 @@ class Archive:
         watcher: Watcher | None = None,
         watch_from: int | None = None,
         debug: Callable[[PlayerProcess], None] | None = None,
+        watch_sharing: bool = False,
     ) -> Outcome:
         """One player alone, in its whole group or in one trial of it. Raises `DivergenceError` or `PlayerError`.
 
@@ -75,24 +78,26 @@ class Archive:
         """
         point, trials = self.study.points[group.point], group.outcome.trials
         rows = slice(None) if trial is None else slice(trials.index(trial), trials.index(trial) + 1)
-        told = self.manifest["points"][group.point]["teams"][group.team]
-        error = told["knows"]["error"] if isinstance(told["knows"], dict) else 0.0
-        tails = Tails(told["sigma"], told["epsilon"], told["v"])
-        information = Information(told["problem"], tails, "means" if error else told["knows"], error)
+        information = told(self.manifest["points"][group.point]["teams"][group.team])
         named = () if self.manifest["served"] else point.experiment.team[group.team].files or ()
         files = [*self._files, *self.study.inputs.readable("files", named)]
         hidden, options = {self.path.absolute()}, dataclasses.replace(self.options, sandbox=True)
         script = Script(player, read_blocks(record_path(self.path, group.name), point.game, len(trials), rows))
 
         with PlayerProcess(
-            self.member(group, player), files, hidden, options, pause_at=watch_from if debug else None
+            self.member(group, player),
+            files,
+            hidden,
+            options,
+            pause_at=watch_from if debug else None,
+            watch_sharing=watch_sharing,
         ) as process:
             if debug:
                 debug(process)
             lockstep_from, watched = 0 if group.lockstep else watch_from, watch_from is not None
             match = Match(
                 point.game,
-                told["problem"],
+                information.problem,
                 point.seed,
                 trials[rows],
                 lockstep_from=lockstep_from,

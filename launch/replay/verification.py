@@ -1,37 +1,32 @@
 """Checks that every player of a run acted on its own view only."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from unspoken.environment.draws import fingerprint
+from unspoken.agents.catalogue import BUILT_IN
+from unspoken.agents.code import PYTHON
 from unspoken.environment.match import DivergenceError
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import PlayerError
 from unspoken.launch.errors import InputError
-from unspoken.launch.experiments.sweep import point_text
+from unspoken.launch.experiments.secrecy import is_guessable
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.replay.archive import Archive
+from unspoken.launch.replay.diagnosis import FOREIGN, diagnose, other_python
 from unspoken.launch.reporting.summary import Table, aligned
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError
-from unspoken.launch.storage.folder import changed_copies
-from unspoken.launch.storage.groups import Group, load_group, outcome_paths
-from unspoken.launch.storage.machine import machine
+from unspoken.launch.storage.folder import damage
+from unspoken.launch.storage.groups import Group, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.launch.storage.results import Results, missing_trials
 from unspoken.launch.storage.tables import altered_tables
 
-PASSED, FAILED, DAMAGED, FOREIGN, UNCHECKED = (
-    "passed",
-    "FAILED",
-    "damaged record",
-    "cannot be regenerated",
-    "not checked",
-)
-_CODE_SUFFIXES = (".py", ".class")
+PASSED, DAMAGED, UNCHECKED = "passed", "damaged record", "not checked"
 
 
 @dataclass(frozen=True)
@@ -49,11 +44,15 @@ class Verdict:
 
 @dataclass
 class Verification:
-    """True if every player passed and nothing is wrong with the folder. `problems` concern the folder as a whole."""
+    """True if every player passed and nothing is wrong with the folder. `problems` concern the folder as a whole.
+
+    `guessable_seed` is whether a user's code played under a seed that it could have found by trying.
+    """
 
     verdicts: list[Verdict] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    guessable_seed: bool = False
 
     def __bool__(self) -> bool:
         return not self.problems and all(verdict.status == PASSED for verdict in self.verdicts)
@@ -63,6 +62,11 @@ class Verification:
         lines = [aligned(Table(["team", "player", "result", "trials matched"], rows, 3)), ""] if rows else []
         lines += [f'team "{one.team}", player {one.player}: {one.detail}' for one in self.verdicts if one.detail]
         ending = "Verified: each player, replayed alone, took the recorded actions." if self else "Not verified."
+        if self and self.guessable_seed:
+            ending = (
+                "Each player, replayed alone, took the recorded actions. But the seed can be guessed, so an agent "
+                "could have worked out the hidden world. To rule that out, play again without `seed`."
+            )
         return "\n".join([*lines, *self.problems, *self.notes, ending])
 
 
@@ -73,17 +77,10 @@ def verify_folder(
     options: Options,
     progress: Callable[[int, int], None],
 ) -> Verification:
-    manifest, verification, groups = read_manifest(path), Verification(), []
-    for outcome_path in outcome_paths(path):
-        try:
-            groups.append(load_group(outcome_path))
-        except DamageError as error:
-            verification.problems.append(f"Damaged record: {error}.")
-    changed = changed_copies(path, manifest)
-    if damaged := [name for name in changed if not (name.endswith(_CODE_SUFFIXES) and (path / name).exists())]:
-        verification.problems.append(
-            f"Damaged record: {', '.join(damaged)} changed after the run, so nothing was replayed."
-        )
+    manifest, verification = read_manifest(path), Verification()
+    groups = load_groups(path, manifest, lambda fault: verification.problems.append(f"Damaged record: {fault}."))
+    if reason := damage(path, manifest):
+        verification.problems.append(f"Damaged record: {reason}. Nothing was replayed.")
         return verification
     if manifest["status"] != "complete":
         verification.problems.append(
@@ -98,6 +95,10 @@ def verify_folder(
     archive, groups = (
         Archive(path, manifest, agents, files, options),
         sorted(groups, key=lambda one: (one.point, one.outcome.trials)),
+    )
+    verification.guessable_seed = any(
+        is_guessable(point.seed) and any(set(team["algorithms"]) - BUILT_IN.keys() for team in saved["teams"])
+        for point, saved in zip(archive.study.points, manifest["points"], strict=True)
     )
     total, done = sum(len(group.code) for group in groups), 0
     for team, name in enumerate(archive.study.points[0].team_names):
@@ -117,8 +118,9 @@ def verify_folder(
 def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> Iterator[Verdict]:
     """The verdict so far, after each replay. It stops at the first that does not pass."""
     replays: list[tuple[Group, int | None]] = [(group, None) for group in groups]
-    if shared := [group for group in groups if len(group.outcome.trials) > 1]:
-        replays += [(shared[0], shared[0].outcome.trials[0]), (shared[-1], shared[-1].outcome.trials[-1])]
+    for _, at_point in itertools.groupby(groups, lambda group: group.point):
+        if shared := [group for group in at_point if len(group.outcome.trials) > 1]:
+            replays += [(shared[0], shared[0].outcome.trials[0]), (shared[-1], shared[-1].outcome.trials[-1])]
     matched, detail = 0, ""
     for group, trial in replays:
         try:
@@ -130,6 +132,10 @@ def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> 
             advice = f"its seat brought its own code. Supply that with --agent {team}=file.py:Class"
             yield Verdict(team, player, UNCHECKED, matched, advice)
             return
+        if member.code.pickled and (python := other_python(group)) and member.code.python != PYTHON:
+            advice = f"its class is stored as the bytecode of another Python version. Verify with Python {python}."
+            yield Verdict(team, player, FOREIGN, matched, advice)
+            return
         same_code = code_digest(member.code) == group.code[player]
         try:
             archive.check_record(group)
@@ -138,7 +144,7 @@ def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> 
             yield Verdict(team, player, DAMAGED, matched, f"{error}. This says nothing about the agent.")
             return
         except (DivergenceError, PlayerError) as error:
-            status, detail = _diagnose(archive, group, error, trial is not None, same_code)
+            status, detail = diagnose(archive, group, player, member.code, error, trial is not None)
             yield Verdict(team, player, status, matched, detail, error.trial, error.round)
             return
         matched += len(group.outcome.trials) if trial is None else 0
@@ -151,32 +157,3 @@ def _compare(replayed: Outcome, group: Group) -> None:
     same_actions = replayed.digests == [group.outcome.digests[row] for row in rows]
     if not same_actions or not np.allclose(replayed.regret, group.outcome.regret[rows], rtol=1e-9, atol=0):
         raise DamageError(f"the saved results of {group.name} do not follow from its recorded actions")
-
-
-def _diagnose(
-    archive: Archive, group: Group, error: DivergenceError | PlayerError, singly: bool, same_code: bool
-) -> tuple[str, str]:
-    point = archive.study.points[group.point]
-    where = f"trial {error.trial}, round {error.round}" if error.trial is not None else f"round {error.round}"
-    where += f" at {point_text(point.values)}" if point.values else ""
-    crash = f"\n  {error.cause}" if isinstance(error, PlayerError) else ""
-    what = f"its replay stopped in {where}" if crash else f"its replay first differs in {where}"
-    foreign = [name for name in ("numpy", "arithmetic") if group.machine[name] != machine()[name]]
-    foreign += ["random draws"] * (fingerprint(point.game, point.seed, group.outcome.trials[0]) != group.draws)
-    if not same_code:
-        return FAILED, f"{what}. Likely cause: changed agent code, whose hash is not the recorded one.{crash}"
-    if singly:
-        cause = "the agent carries knowledge between the trials of a group"
-        return FAILED, f"{what}, when that trial is played singly. Likely cause: {cause}.{crash}"
-    if "PermissionError" in crash or "FileNotFoundError" in crash:
-        return (
-            FAILED,
-            f"{what}. Likely cause: it used something outside the sandbox, or a file that has changed.{crash}",
-        )
-    if foreign:
-        advice = f"Verify with numpy {group.machine['numpy']} on the same kind of CPU"
-        return FOREIGN, f"{what}, but this machine differs from the run's in its {' and '.join(foreign)}. {advice}."
-    causes = (
-        "a side channel (timing, say), unseeded randomness or the clock, or changed agent code in an installed library"
-    )
-    return FAILED, f"{what}. Likely causes: {causes}.{crash}"

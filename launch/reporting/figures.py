@@ -14,12 +14,13 @@ from unspoken.launch.errors import suggest
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.statistics import margin
 from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, panels
-from unspoken.launch.reporting.sweep_figure import sweep_figure
+from unspoken.launch.reporting.sweep_figure import sweep_figure, sweep_pages
 from unspoken.launch.storage.results import Results, Series
 from unspoken.protocol.arrays import Floats
 
 MAX_PANELS = 12
 MAX_METRICS = 12
+_DRAWABLE = 1e150  # a larger value stands for infinity, and its square would be
 _BAND = "Lines are means over trials, and bands their 95% confidence intervals."
 
 Curve = Callable[[Series], Floats | None]
@@ -36,8 +37,11 @@ def plots(results: Results) -> Iterator[Plot]:
     """Those that these results have something to show in, the main one first."""
     if not results.series:
         return
-    if results.manifest["sweep"]:
-        yield Plot("sweep", "Final regret over the sweep", "Bars are 95% confidence intervals.", sweep_figure)
+    for page in range(sweep_pages(results)):
+        name, title = (
+            ("sweep", "Final regret over the sweep") if page == 0 else (f"sweep-{page + 1}", "The sweep, continued")
+        )
+        yield Plot(name, title, "Bars are 95% confidence intervals.", functools.partial(sweep_figure, page=page))
     yield Plot("regret", "Regret", _BAND, functools.partial(_curves, curve=_regret, label="regret"))
     logarithmic = functools.partial(_curves, curve=_regret, label="regret", x="log", y="log")
     yield Plot("regret-log", "Regret on log axes", f"{_BAND} A slope of 1 is linear regret.", logarithmic)
@@ -54,7 +58,7 @@ def plots(results: Results) -> Iterator[Plot]:
     names = sorted({name for series in results for name in series.metrics})
     for number, name in enumerate(names[:MAX_METRICS]):
         draw = functools.partial(_curves, curve=functools.partial(_metric, name=name), label=name, x="log")
-        caption = "The latest value that agents recorded, averaged over players and trials."
+        caption = "The latest value that agents recorded, averaged over players and trials. Infinite ones are left out."
         yield Plot(
             f"metric-{number}-{re.sub('[^A-Za-z0-9]+', '-', name)[:40].strip('-')}", f"Recorded: {name}", caption, draw
         )
@@ -81,16 +85,18 @@ def _metric(series: Series, name: str) -> Floats | None:
     if name not in series.metrics:
         return None
     values = series.metrics[name]
-    recorded = np.isfinite(values)
+    recorded = abs(values) < _DRAWABLE
     with np.errstate(invalid="ignore"):
         means: Floats = np.where(recorded, values, 0).sum(axis=0) / recorded.sum(axis=0)
     return means
 
 
 def _by_point(results: Results, height: float | None = None) -> tuple[Figure, list[tuple[Axes, list[Series]]]]:
-    points = sorted({series.point for series in results})[:MAX_PANELS]
-    teams = [[series for series in results if series.point == point] for point in points]
+    points = sorted({series.point for series in results})
+    teams = [[series for series in results if series.point == point] for point in points[:MAX_PANELS]]
     figure, grid = panels([point_text(found[0].values, "\n") for found in teams], height)
+    if len(points) > MAX_PANELS:
+        figure.supxlabel(f"The first {MAX_PANELS} of {len(points)} sweep points")
     return figure, list(zip(grid, teams, strict=True))
 
 
@@ -99,7 +105,7 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
     shown, top, bottom = {}, 0.0, 0.0
     for axes, teams in grid:
         for series in teams:
-            if (values := curve(series)) is None:
+            if (values := curve(series)) is None or np.isnan(values).all():
                 continue
             team = results.teams.index(series.team)
             shown[team], style = series.team, line_style(team)

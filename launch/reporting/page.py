@@ -10,15 +10,18 @@ import jinja2
 import numpy as np
 
 from unspoken.environment.nature import Oblivious
-from unspoken.launch.experiments.study import Point, Study, read_study
+from unspoken.environment.noise import Tails
+from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.bounds import bounds
-from unspoken.launch.reporting.figures import MAX_PANELS, Plot, plots
+from unspoken.launch.reporting.figures import MAX_METRICS, MAX_PANELS, Plot, plots
 from unspoken.launch.reporting.statistics import comparisons
 from unspoken.launch.reporting.style import house_style
-from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, summary
+from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, summary, tails_text
 from unspoken.launch.storage.files import write_atomically
+from unspoken.launch.storage.folder import read_saved
 from unspoken.launch.storage.results import Results
+from unspoken.launch.storage.superseded import discard_superseded
 from unspoken.protocol.joint_arms import JointArms
 
 _MAX_COMPARISONS = 300
@@ -28,13 +31,18 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_report(results: Results) -> Path:
-    """Writes `figures/`, `regret.png` and `report.html`, and returns the last."""
-    study = read_study(results.path / "experiment.toml")
+def write_report(results: Results) -> list[str]:
+    """Writes `figures/`, `regret.png` and `report.html`. Returns a sentence on each figure that could not be drawn."""
+    study = read_saved(results.path, results.manifest)
     (results.path / "figures").mkdir(exist_ok=True)
     figures: list[tuple[Plot, str]] = []
+    faults = []
     for plot in plots(results):
-        images = _render(results, plot, ("png", "pdf", "svg"))
+        try:
+            images = _render(results, plot, ("png", "pdf", "svg"))
+        except Exception as error:  # it must not take the rest with it
+            faults.append(f"The figure {plot.name} could not be drawn: {type(error).__name__}: {error}")
+            continue
         for suffix, image in images.items():
             write_atomically(results.path / "figures" / f"{plot.name}.{suffix}", image)
         if not figures:
@@ -47,6 +55,8 @@ def write_report(results: Results) -> Path:
         adaptive=any(not isinstance(point.game.nature, Oblivious) for point in study.points),
         summary=summary(results),
         figures=figures,
+        notices=[*study.dropped_rows, *faults, *_unshown_metrics(results)],
+        briefings=_briefings(results),
         panels=MAX_PANELS if len(study.points) > MAX_PANELS else None,
         comparisons=_comparisons(results),
         bounds=_bounds(results, study),
@@ -54,7 +64,27 @@ def write_report(results: Results) -> Path:
         experiment=(results.path / "experiment.toml").read_text("utf-8")[:20_000],
     )
     write_atomically(results.path / "report.html", page.encode())
-    return results.path / "report.html"
+    if results.status == "complete" and not faults:
+        discard_superseded(results.path)
+    return faults
+
+
+def _unshown_metrics(results: Results) -> list[str]:
+    count = len({name for series in results for name in series.metrics})
+    return [f"The first {MAX_METRICS} of {count} recorded names are drawn. metrics.csv holds them all."] * (
+        count > MAX_METRICS
+    )
+
+
+def _briefings(results: Results) -> Table:
+    """What each team was told of the noise, unless all were told the same."""
+    rows = [
+        (point["values"], [team["name"], *(f"{team[name]:.4g}" for name in Tails._fields)])
+        for point in results.manifest["points"]
+        for team in point["teams"]
+    ]
+    varied = len({tuple(row[1:]) for _, row in rows}) > 1
+    return _with_point(results, ["team", *Tails._fields], rows * varied, 1)
 
 
 def notebook_view(results: Results) -> str:
@@ -84,8 +114,7 @@ def _describe(study: Study) -> str:
     if game.latent:
         parts.append(f"{game.states:,} states in {game.clusters:,} clusters")
     parts.append(f"rewards from {Path(rewards.data).name}" if rewards.data else f"{rewards.noise or 'normal'} noise")
-    tails = ", ".join(f"{name} = {value:.4g}" for name, value in game.tails._asdict().items())
-    return f"{', '.join(parts)}; {tails}" + (
+    return f"{', '.join(parts)}; {tails_text(game.tails)}" + (
         f" (at the first of {len(study.points)} sweep points)" if study.sweep else ""
     )
 

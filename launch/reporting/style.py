@@ -1,5 +1,6 @@
 """How figures look. They are drawn without pyplot, so they need no display and change no global state."""
 
+import functools
 import io
 import math
 import textwrap
@@ -11,6 +12,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
@@ -18,6 +20,10 @@ from matplotlib.ticker import FuncFormatter
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _DASHES = ("-", "--", "-.", ":", (0, (6, 1.5, 1, 1.5, 1, 1.5)))
 _MARKERS = "os^Dv<>PX"
+_WIDE_FONTS = (
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+    *("Arial Unicode MS", "Hiragino Sans GB", "Microsoft YaHei", "Malgun Gothic"),
+)
 _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -28,15 +34,24 @@ _STYLE = {
     "legend.frameon": False,
     "lines.linewidth": 1.8,
     "savefig.dpi": 150,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "svg.fonttype": "none",
     "svg.hashsalt": "unspoken",
 }
 
 
+@functools.cache
+def _wide_fonts() -> list[str]:
+    """Installed fonts for the Chinese, Japanese and Korean characters that matplotlib's own lacks."""
+    installed = {font.name for font in fontManager.ttflist}
+    return [name for name in _WIDE_FONTS if name in installed]
+
+
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with (
+        matplotlib.style.context(["default", _STYLE, {"font.family": ["sans-serif", *_wide_fonts()]}]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
@@ -66,6 +81,11 @@ NUMBERS = FuncFormatter(short_number)
 
 class NotebookFigure(Figure):
     """Shows in Jupyter even where pyplot has never been imported."""
+
+    def savefig(self, *arguments: Any, **keywords: Any) -> None:
+        # matplotlib reads this setting as it saves, which for a user's own call is outside the house style.
+        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse Type 3 fonts
+            super().savefig(*arguments, **keywords)
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png", dpi=100)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from unspoken.environment.noise import Tails
 from unspoken.launch.experiments.sweep import value_text
 from unspoken.launch.reporting.statistics import standard_error
 from unspoken.launch.storage.results import Results
@@ -23,6 +24,10 @@ def figure_text(value: float) -> str:
     if math.isnan(value):
         return "–"
     return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
+
+
+def tails_text(tails: Tails) -> str:
+    return ", ".join(f"{name} = {value:.4g}" for name, value in tails._asdict().items())
 
 
 def arms_text(arms: tuple[int | None, ...]) -> str:

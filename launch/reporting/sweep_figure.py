@@ -1,5 +1,6 @@
 """Final regret against the first swept key, with a panel for each value of the others."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
@@ -13,19 +14,36 @@ from unspoken.launch.storage.results import Results, Series
 MAX_PANELS = 24
 
 
-def sweep_figure(results: Results) -> Figure:
-    key, *others = results.manifest["sweep"]
-    lines: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+def _lines(results: Results) -> dict[tuple[str, str], dict[str, list[Series]]]:
+    """Each panel's series by team. A panel's title may be cut short, so it goes by the whole values too."""
+    lines: dict[tuple[str, str], dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    for series in results:
+        others = {key: series.values[key] for key in results.manifest["sweep"][1:]}
+        lines[point_text(others, "\n"), repr(others)][series.team].append(series)
+    return lines
+
+
+def sweep_pages(results: Results) -> int:
+    """How many figures it takes to show every panel."""
+    return math.ceil(len(_lines(results)) / MAX_PANELS) if results.manifest["sweep"] else 0
+
+
+def sweep_figure(results: Results, page: int = 0) -> Figure:
+    key, lines, first = results.manifest["sweep"][0], _lines(results), page * MAX_PANELS
     values: list[object] = []
     for series in results:
-        lines[point_text({other: series.values[other] for other in others}, "\n")][series.team].append(series)
         values += [series.values[key]] * (series.values[key] not in values)
     numeric = all(type(value) in (int, float) for value in values)
     places = np.array(values, float) if numeric else np.arange(len(values))
     means = [series.final_regret.mean() for series in results]
 
-    figure, grid = panels(list(lines)[:MAX_PANELS])
-    for axes, teams in zip(grid, lines.values(), strict=False):
+    shown = list(lines)[first : first + MAX_PANELS]
+    figure, grid = panels([title for title, _ in shown])
+    if len(shown) < len(lines):
+        figure.supxlabel(
+            f"Panels {first + 1} to {first + len(shown)} of {len(lines)}, over {sweep_pages(results)} figures"
+        )
+    for axes, teams in zip(grid, map(lines.__getitem__, shown), strict=True):
         for name, line in teams.items():
             team = results.teams.index(name)
             points = sorted(

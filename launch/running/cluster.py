@@ -1,16 +1,20 @@
 """Runs tasks on a Dask cluster. Each starts its own environment and sandboxed players, and needs no shared disk."""
 
 import dataclasses
+import functools
 import importlib.metadata
+import pickle
 import tempfile
-from collections.abc import Generator
-from contextlib import closing
+from asyncio import CancelledError
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unspoken.agents.catalogue import source_digest
 from unspoken.launch.errors import InputError, RunError
-from unspoken.launch.running.plan import Task
 from unspoken.launch.running.pool import Event, NextTask, run_locally
+from unspoken.launch.running.task import Ending, Task
 from unspoken.launch.storage.files import write_atomically
 from unspoken.launch.storage.groups import GROUPS
 
@@ -19,9 +23,9 @@ _TASKS_PER_THREAD = 2
 
 
 class Shipment(NamedTuple):
-    """What comes back: why the team failed, if it did, and the files to put in the results."""
+    """What comes back: how the group ended, and the files to put in the results."""
 
-    failure: str | None
+    ending: Ending
     files: dict[str, bytes]
 
 
@@ -42,25 +46,43 @@ def check_cluster(address: str) -> None:
     _connect(address).close()
 
 
-def run_on_cluster(next_task: NextTask, folder: Path, address: str) -> Generator[Event, None, None]:
+def _courier() -> Callable[[bytes], bytes]:
+    """The scheduler unpickles what is submitted. A local function travels by value, so it needs nothing of ours."""
+
+    def call(payload: bytes) -> bytes:
+        function, *arguments = pickle.loads(payload)
+        return pickle.dumps(function(*arguments))
+
+    return call
+
+
+def _await_one(client: Any, futures: list[Any], deadline: float) -> Any:
     import distributed
 
-    with _connect(address) as client:
-        running, tasks = distributed.as_completed(loop=client.loop), dict[str, Task]()
+    unstaffed = 0
+    while unstaffed < deadline:
+        with suppress(TimeoutError):
+            return distributed.wait(futures, timeout=1, return_when="FIRST_COMPLETED").done.pop()
+        unstaffed = 0 if client.nthreads() else unstaffed + 1
+    raise TimeoutError(f"it has had no workers for {deadline:g} seconds (--deadline allows more)")
+
+
+def run_on_cluster(next_task: NextTask, folder: Path, address: str) -> Generator[Event, None, None]:
+    with _connect(address) as client, client.as_current():
+        tasks: dict[Any, Task] = {}
         while True:
             # Few are queued at a time, so that a failed team's other groups are never started.
             room = _TASKS_PER_THREAD * max(4, sum(client.nthreads().values()))
             while len(tasks) < room and (task := next_task()):
-                future = client.submit(play_shipped, task, _named_files(task), _version(), pure=False)
-                tasks[future.key] = task
-                running.add(future)
+                payload = pickle.dumps((play_shipped, task, _named_files(task), _version()))
+                tasks[client.submit(_courier(), payload, pure=False)] = task
             if not tasks:
                 return
-            future = next(running)
-            task = tasks.pop(future.key)
+            task = next(iter(tasks.values()))
             try:
-                failure, files = future.result()
-            except Exception as error:
+                task = tasks.pop(future := _await_one(client, list(tasks), task.options.deadline))
+                ending, files = pickle.loads(future.result())
+            except (Exception, CancelledError) as error:
                 raise RunError(
                     f"the cluster could not play {task.name}: {error}. `unspoken resume {folder}` goes on"
                 ) from error
@@ -69,11 +91,11 @@ def run_on_cluster(next_task: NextTask, folder: Path, address: str) -> Generator
                 path = folder / ("logs" if name.endswith(".log") else GROUPS) / Path(name).name
                 path.parent.mkdir(exist_ok=True)
                 write_atomically(path, files[name])
-            yield Event(task, "ended", failure)
+            yield Event(task, "ended", ending)
 
 
 def _version() -> str:
-    return importlib.metadata.version("unspoken")
+    return f"{importlib.metadata.version('unspoken')} (built-ins {source_digest()})"
 
 
 def _named_files(task: Task) -> dict[str, bytes]:
@@ -90,7 +112,7 @@ def play_shipped(task: Task, files: dict[str, bytes], version: str) -> Shipment:
         (results / GROUPS).mkdir(parents=True)
         if files:
             task = _unpacked(task, files, root)
-        with closing(run_locally(iter([task, None]).__next__, results, 1, first_here=False)) as events:
+        with closing(run_locally(functools.partial(next, iter([task]), None), results, 1, first_here=False)) as events:
             *_, last = events
         if last.kind == "raised":
             raise last.value

@@ -1,5 +1,6 @@
 """Plays one task from start to finish, and saves it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -7,13 +8,15 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from unspoken.agents.catalogue import source_digest
 from unspoken.environment.nature import NatureError
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
 from unspoken.launch.players.in_process import InProcessPlayer
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import code_digest
-from unspoken.launch.running.plan import Task
-from unspoken.launch.running.user_nature import importing
+from unspoken.launch.running.pacing import Pacer, TooSlowError
+from unspoken.launch.running.task import Ending, Task
+from unspoken.launch.running.user_nature import supervising
 from unspoken.launch.storage.files import write_atomically
 from unspoken.launch.storage.groups import Group, record_path, save_group
 from unspoken.launch.storage.machine import machine
@@ -29,6 +32,10 @@ class Seat(Link, Protocol):
 
 
 Seating = Callable[[Task, Path], AbstractContextManager[Sequence[Seat]]]
+
+
+class _ChangedError(Exception):
+    """The group must not be saved beside the others."""
 
 
 class Ticker(Watcher):
@@ -65,12 +72,11 @@ def local_seats(task: Task, folder: Path, stop: threading.Event | None = None) -
 
 def play_group(
     task: Task, folder: Path, watcher: Watcher, seating: Seating = local_seats, watched: bool = False
-) -> str | None:
-    """Returns why the team failed, or None once the group is saved in the results folder."""
-    roster, game = task.roster, task.game
+) -> Ending:
+    roster, game, pacer = task.roster, task.game, Pacer(task, watcher)
     try:
         with (
-            importing(game.nature),
+            supervising(game.nature, math.inf if task.options.in_process else task.options.deadline),
             seating(task, folder) as seats,
             Recorder(record_path(folder, task.name), game) as recorder,
         ):
@@ -93,9 +99,13 @@ def play_group(
             isolation = [ready() for ready in greetings]
             for seat in seats:
                 seat.connected()
-            serve(match, seats, watcher)
-    except (PlayerError, NatureError) as error:
-        return str(error)
+            serve(match, seats, pacer)
+            if source_digest() != task.built_ins:
+                raise _ChangedError("the source of the built-in algorithms is not what it was when the run began")
+    except (PlayerError, NatureError, _ChangedError) as error:
+        return Ending(str(error))
+    except TooSlowError as error:
+        return Ending(given_up=error.args[0])
     code = [
         code_digest(member.code) if member.code else getattr(seat, "code_digest", "")
         for member, seat in zip(roster.members, seats, strict=True)
@@ -105,4 +115,4 @@ def play_group(
         task.name, task.point, task.team, match.outcome(), lockstep, isolation, code, recorder.digest, draws, machine()
     )
     save_group(folder, group)
-    return None
+    return Ending(no_faster=pacer.no_faster)

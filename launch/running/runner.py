@@ -1,6 +1,8 @@
 """Starting and resuming runs."""
 
+import dataclasses
 import errno
+import os
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -13,13 +15,16 @@ from unspoken.launch.experiments.study import Study
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.experiments.teams import resolve_teams
 from unspoken.launch.players.roster import Roster
+from unspoken.launch.running.capacity import check_results_fit, job_count
 from unspoken.launch.running.group import Ticker, play_group
 from unspoken.launch.running.options import Options
-from unspoken.launch.running.plan import Task, job_count, plan
+from unspoken.launch.running.plan import Plan
 from unspoken.launch.running.pool import Event, NextTask, run_locally
+from unspoken.launch.running.task import Task
 from unspoken.launch.storage.folder import Folder, check_vacant, read_saved
-from unspoken.launch.storage.manifest import saved_options
+from unspoken.launch.storage.manifest import kept_options, saved_options, told
 from unspoken.launch.storage.results import Results, load
+from unspoken.launch.storage.superseded import set_aside
 from unspoken.launch.storage.tables import write_tables
 
 Executor = Callable[[NextTask, Path, "Progress"], Generator[Event, None, None]]
@@ -32,6 +37,8 @@ class Progress:
 
     def begin(self, folder: Path, tasks: Sequence[Task]) -> None:
         self.folder = folder
+
+    def remark(self, text: str) -> None: ...
 
     def played(self, task: Task, trial_rounds: int) -> None: ...
 
@@ -48,54 +55,76 @@ class Run:
     rosters: list[list[Roster]]
     options: Options
     folder: Folder
+    jobs: int
 
     def complete(self, progress: Progress, executor: Executor | None = None) -> Results:
         """Play the trials that the folder lacks, and write its tables. A team that fails is noted in the manifest."""
-        with self.folder, writing(self.folder.path):
-            hidden = frozenset({*self.study.inputs.secret, self.folder.path.absolute()})
-            tasks = plan(self.study, self.rosters, self.options, self.folder.finished_trials(), hidden)
-            self.folder.update(status="running", failures=[])
-            if tasks:
-                self.folder.discard_summaries()
-            progress.begin(self.folder.path, tasks)
+        folder = self.folder
+        with folder, writing(folder.path):
+            hidden = frozenset({*self.study.inputs.secret, folder.path.absolute()})
+            wholes = _wholes(self.study, self.rosters, self.options, hidden, folder.manifest["versions"]["built_ins"])
+            plan, unfinished = (
+                Plan(wholes, self.jobs, *folder.finished_trials()),
+                folder.manifest["status"] != "complete",
+            )
+            tasks = list(plan)
+            folder.update(status="running", failures=[], options=kept_options(self.options))
+            progress.begin(folder.path, tasks)
             try:
-                failures = self._play(tasks, progress, executor or self._executor(len(tasks)))
+                for sentence in self.study.dropped_rows:
+                    progress.remark(sentence)
+                failures = self._play(plan, progress, executor or self._executor())
             finally:
                 progress.end()
-            results = load(self.folder.path)
+            results = load(folder.path)
+            if tasks or unfinished:
+                set_aside(results)
             write_tables(results)
-            status = "failed" if failures else "complete"
-            self.folder.update(status=status, failures=failures, isolation=results.isolation)
-        return results.with_manifest(self.folder.manifest)
+            folder.update(status="failed" if failures else "complete", failures=failures, isolation=results.isolation)
+        return results.with_manifest(folder.manifest)
 
-    def _play(self, tasks: list[Task], progress: Progress, executor: Executor) -> list[dict[str, str]]:
+    def _play(self, plan: Plan, progress: Progress, executor: Executor) -> list[dict[str, str]]:
         failures: dict[int, dict[str, str]] = {}
-        waiting = iter(tasks)
-
-        def next_task() -> Task | None:
-            return next((task for task in waiting if task.team not in failures), None)
-
-        with closing(executor(next_task, self.folder.path.absolute(), progress)) as events:
+        with closing(executor(plan.next_task, self.folder.path.absolute(), progress)) as events:
             for task, kind, value in events:
                 if kind == "raised":
                     raise value
-                if kind == "played" or value is None:
-                    progress.played(task, task.work if value is None else value)
+                if kind == "played":
+                    progress.played(task, value)
+                    continue
+                plan.ended(task, value)
+                if not value.failure:
+                    progress.played(task, 0 if value.given_up else task.work)
                 elif task.team not in failures:
                     point = point_text(self.study.points[task.point].values)
-                    message = f'team "{task.roster.name}"{f" at {point}" if point else ""}: {value}'
+                    message = f'team "{task.roster.name}"{f" at {point}" if point else ""}: {value.failure}'
                     failures[task.team] = {"team": task.roster.name, "message": message}
                     progress.failed(task, message)
         return list(failures.values())
 
-    def _executor(self, tasks: int) -> Executor:
+    def _executor(self) -> Executor:
         if self.options.in_process:
             return _run_in_process
         if address := self.options.cluster:
             from unspoken.launch.running.cluster import run_on_cluster
 
             return lambda next_task, folder, _: run_on_cluster(next_task, folder, address)
-        return lambda next_task, folder, _: run_locally(next_task, folder, min(tasks, job_count(self.options)))
+        return lambda next_task, folder, _: run_locally(next_task, folder, self.jobs)
+
+
+def _wholes(
+    study: Study,
+    rosters: list[list[Roster]],
+    options: Options,
+    hidden: frozenset[Path] = frozenset(),
+    built_ins: str = "",
+) -> list[Task]:
+    """A task with all the trials of each point and team."""
+    return [
+        Task(place, team, range(point.experiment.trials), point.game, roster, point.seed, options, hidden, built_ins)
+        for place, (point, teams) in enumerate(zip(study.points, rosters, strict=True))
+        for team, roster in enumerate(teams)
+    ]
 
 
 def checked(study: Study, out: str | PathLike[str] | None, options: Options, served: bool = False) -> Callable[[], Run]:
@@ -103,13 +132,15 @@ def checked(study: Study, out: str | PathLike[str] | None, options: Options, ser
     if out is not None:
         check_vacant(Path(out))
     _check_options(options)
+    check_results_fit(study)
     study.inputs.secret.add(Path(out or "results").absolute())
     rosters = resolve_teams(study, options, served)
+    jobs = job_count(study, _wholes(study, rosters, options), served)
 
     def make_run() -> Run:
         with writing(Path(out or "results")):
             folder = Folder.create(None if out is None else Path(out), study, rosters, options, served)
-        return Run(study, rosters, options, folder)
+        return Run(study, rosters, options, folder, jobs)
 
     return make_run
 
@@ -119,7 +150,7 @@ def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
     folder = Folder.open(path)
     with _closed_on_error(folder):
         folder.check_unchanged()
-        options = saved_options(path, changes)
+        options, served = saved_options(path, changes), folder.manifest["served"]
         _check_options(options)
         study = read_saved(path, folder.manifest)
         if trials is not None:
@@ -129,11 +160,20 @@ def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
             study = read_saved(path, folder.manifest, trials=trials)
             if study.points[0].experiment.trials < planned:
                 raise InputError(f"--trials can only extend a run, and this one has {planned} already")
-        rosters = resolve_teams(study, options, served=folder.manifest["served"])
+        check_results_fit(study)
+        # Teams keep the briefings that they began with, whatever today's defaults are.
+        rosters = [
+            [
+                dataclasses.replace(roster, information=told(team))
+                for roster, team in zip(teams, point["teams"], strict=True)
+            ]
+            for teams, point in zip(resolve_teams(study, options, served), folder.manifest["points"], strict=True)
+        ]
+        jobs = job_count(study, _wholes(study, rosters, options), served)
         if trials is not None:
             with writing(folder.path):
                 folder.extend(study.points[0].experiment.trials)
-    return Run(study, rosters, options, folder)
+    return Run(study, rosters, options, folder, jobs)
 
 
 def _check_options(options: Options) -> None:
@@ -177,7 +217,7 @@ def writing(path: Path) -> Iterator[None]:
         )
         kept = (
             f" Finished groups are safe, and `unspoken resume {path}` goes on."
-            if (path / "manifest.json").exists()
+            if os.path.exists(path / "manifest.json")
             else ""
         )
         raise RunError(f"the run in {path} cannot go on: {cause}.{kept}") from error

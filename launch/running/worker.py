@@ -5,17 +5,21 @@ import os
 import pickle
 import queue
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from unspoken.agents.lifeline import die_with_parent
+from unspoken.environment.nature import Custom
 from unspoken.launch.players.process import check_stop
 from unspoken.launch.running.group import Ticker, local_seats, play_group
-from unspoken.launch.running.plan import Task
+from unspoken.launch.running.task import Task
+from unspoken.launch.streams import tolerate_broken_streams
 
 Tell = Callable[[str, Any], None]
+HEARTBEAT = 0.25  # seconds
 
 
 def play_and_tell(task: Task, folder: Path, tell: Tell, stop: threading.Event | None = None) -> None:
@@ -38,8 +42,13 @@ def play_and_tell(task: Task, folder: Path, tell: Tell, stop: threading.Event | 
 def main() -> None:
     die_with_parent()
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a user's nature may print
+    # A user's nature may print and read. On Windows, a read that waits on descriptor 0 would also hang imports.
+    os.dup2(2, 1)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    tolerate_broken_streams()
     tasks: queue.SimpleQueue[tuple[Task, Path]] = queue.SimpleQueue()
+    lock, task = threading.Lock(), None
 
     def listen() -> None:
         try:
@@ -49,9 +58,23 @@ def main() -> None:
             os._exit(0)  # the launcher is gone, and the players follow
 
     def tell(kind: str, value: Any) -> None:
-        outbox.write(pickle.dumps((kind, value)))
-        outbox.flush()
+        with lock:
+            outbox.write(pickle.dumps((kind, value)))
+            outbox.flush()
 
-    threading.Thread(target=listen, daemon=True).start()
+    def beat() -> None:
+        """Falls silent while a user's nature is stuck on one round."""
+        earlier = None
+        while True:
+            round = task.game.nature.choosing if task and isinstance(task.game.nature, Custom) else None
+            if round is None or round != earlier:
+                tell("alive", None)
+            earlier = round
+            time.sleep(HEARTBEAT)
+
+    for job in (listen, beat):
+        threading.Thread(target=job, daemon=True).start()
     while True:
-        play_and_tell(*tasks.get(), tell)
+        task, folder = tasks.get()
+        play_and_tell(task, folder, tell)
+        task = None

@@ -1,5 +1,7 @@
 """A results folder that is being written. One process at a time holds it."""
 
+import dataclasses
+import errno
 import hashlib
 import importlib.metadata
 import itertools
@@ -16,22 +18,33 @@ from typing import Any, Self
 
 import portalocker
 
+from unspoken.agents.catalogue import source_digest
+from unspoken.agents.code import PYTHON
+from unspoken.environment.noise import Tails
 from unspoken.launch.errors import InputError
+from unspoken.launch.experiments.inputs import IMPORT_PATH
 from unspoken.launch.experiments.saving import copies, saved_experiment
-from unspoken.launch.experiments.study import Study, read_study
+from unspoken.launch.experiments.study import Point, Study, read_study
 from unspoken.launch.experiments.sweep import label
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.options import Options
-from unspoken.launch.storage.files import PARTIAL, DamageError, file_digest, write_atomically
-from unspoken.launch.storage.groups import GROUPS, load_group, outcome_paths
+from unspoken.launch.storage.files import PARTIAL, file_digest, write_atomically
+from unspoken.launch.storage.groups import GROUPS, load_groups, record_path
 from unspoken.launch.storage.machine import machine
-from unspoken.launch.storage.manifest import FORMAT, read_manifest
-from unspoken.launch.storage.tables import TABLES
+from unspoken.launch.storage.manifest import FORMAT, kept_options, read_manifest, told
 from unspoken.protocol.messages import VERSION
+
+_SPARE = "record/experiment.toml.saved"
+_LONGEST_NAME = f"{GROUPS}/{'x' * 80}"
 
 
 def check_vacant(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+    try:
+        taken = path.exists() and (not path.is_dir() or any(path.iterdir()))
+        (path.absolute() / _LONGEST_NAME).exists()
+    except OSError as error:
+        raise InputError(f"{path} cannot be used: {error.strerror}. Choose another --out") from None
+    if taken:
         hint = f", or finish that run with `unspoken resume {path}`" if (path / "manifest.json").exists() else ""
         raise InputError(f"{path} already exists, and results are never overwritten. Choose another --out{hint}")
 
@@ -42,9 +55,13 @@ class Folder(ExitStack):
         self.path, self.experiment = path, path / "experiment.toml"
         self.manifest: dict[str, Any] = {}
         try:
-            self.enter_context(portalocker.Lock(path / "record" / "lock", timeout=0, fail_when_locked=True))
-        except portalocker.LockException:
+            lock = self.enter_context((path / "record" / "lock").open("ab"))
+            portalocker.lock(lock, portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING)
+        except portalocker.AlreadyLocked:
+            self.close()
             raise InputError(f"{path} is in use by a run that is still going") from None
+        except portalocker.LockException:
+            pass  # some cluster file systems have no locks
         except OSError as error:
             raise InputError(f"{path} cannot be written: {error.strerror}") from None
 
@@ -62,7 +79,10 @@ class Folder(ExitStack):
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, copy) if content is None else copy.write_bytes(content)
             inputs[places[original]] = {"original": str(original), "sha256": file_digest(copy)}
-        write_atomically(folder.experiment, text)
+        if study.inputs.roots:
+            roots = sorted(places[root] for root in study.inputs.roots)
+            write_atomically(folder.path / IMPORT_PATH, json.dumps(roots).encode())
+        folder._save_experiment(text)
         sweep = {key: [label(value) for value in values] for key, values in study.sweep.items()}
         points = [
             {"values": dict(zip(sweep, values, strict=True)), "trials": point.experiment.trials, "teams": _teams(teams)}
@@ -75,7 +95,7 @@ class Folder(ExitStack):
             started=time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             versions=_versions(),
             isolation=None,
-            options={key: getattr(options, key) for key in ("lockstep", "in_process", "sandbox", "memory", "deadline")},
+            options=kept_options(options),
             served=served,
             failures=[],
             sweep=list(sweep),
@@ -88,6 +108,10 @@ class Folder(ExitStack):
     @classmethod
     def open(cls, path: Path) -> Self:
         read_manifest(path)
+        try:
+            (path / GROUPS).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}") from None
         folder = cls(path)
         folder.manifest = read_manifest(path)
         for leftover in path.rglob(f"*{PARTIAL}"):
@@ -99,22 +123,15 @@ class Folder(ExitStack):
         self.manifest |= fields
         write_atomically(self.path / "manifest.json", json.dumps(self.manifest, indent=2, default=str).encode() + b"\n")
 
-    def discard_summaries(self) -> None:
-        """Tables and figures of fewer trials must not pass for those of the whole run."""
-        names = ("sweep", "regret", "regret-log", "final-regret", "optimal-play", "disagreements", "metric-[0-9]*")
-        figures = (f"figures/{name}.{suffix}" for name in names for suffix in ("png", "pdf", "svg"))
-        for pattern in ("report.html", "regret.png", *(f"{table}.csv" for table in TABLES), *figures):
-            for path in self.path.glob(pattern):
-                path.unlink()
-
-    def finished_trials(self) -> dict[tuple[int, int], list[int]]:
+    def finished_trials(self) -> tuple[dict[tuple[int, int], list[int]], dict[tuple[int, int], list[list[int]]]]:
+        """For each point and team: its finished trials, and the groups of those whose actions are lost."""
         done: dict[tuple[int, int], list[int]] = defaultdict(list)
-        try:
-            for group in map(load_group, outcome_paths(self.path)):
-                done[group.point, group.team] += group.outcome.trials
-        except DamageError as error:
-            raise InputError(str(error)) from None
-        return done
+        lost = defaultdict(list)
+        for group in load_groups(self.path, self.manifest):
+            done[group.point, group.team] += group.outcome.trials
+            if file_digest(record_path(self.path, group.name)) != group.record:
+                lost[group.point, group.team].append(group.outcome.trials)
+        return done, lost
 
     def check_unchanged(self) -> None:
         """Trials played under different rules or code must never share a folder."""
@@ -123,10 +140,22 @@ class Folder(ExitStack):
             if file_digest(Path(entry["original"])) not in (None, entry["sha256"]):
                 changed.append(entry["original"])
         if changed:
-            raise InputError(f"{self.path} cannot be resumed: {', '.join(changed)} changed since the run began")
+            raise InputError(
+                f"{self.path} cannot be resumed: {', '.join(changed)} changed since the run began"
+                + _remedy(self.path, self.manifest)
+            )
         if (began := self.manifest["versions"]["unspoken"]) != _versions()["unspoken"]:
             raise InputError(
                 f"{self.path} cannot be resumed: it began under unspoken {began}, whose algorithms may differ"
+            )
+        python = self.manifest["versions"]["python"]
+        if not f"{python}.".startswith(f"{PYTHON}.") and any(
+            name.endswith(".class") for name in self.manifest["inputs"]
+        ):
+            raise InputError(f"{self.path} cannot be resumed: it holds a class as the bytecode of Python {python}")
+        if self.manifest["versions"].setdefault("built_ins", source_digest()) != source_digest():
+            raise InputError(
+                f"{self.path} cannot be resumed: the source of the built-in algorithms changed since the run began"
             )
 
     def extend(self, trials: int) -> None:
@@ -134,10 +163,19 @@ class Folder(ExitStack):
         digest = hashlib.sha256(text).hexdigest()
         # Both versions are valid until both files are written, so that a crash in between loses nothing.
         self.update(status="running", experiment_sha256=[*self.manifest["experiment_sha256"], digest])
-        write_atomically(self.experiment, text)
+        self._save_experiment(text)
         self.update(
             points=[point | {"trials": trials} for point in self.manifest["points"]], experiment_sha256=[digest]
         )
+
+    def _save_experiment(self, text: bytes) -> None:
+        for path in (self.path / _SPARE, self.experiment):
+            write_atomically(path, text)
+
+
+def _remedy(path: Path, manifest: dict[str, Any]) -> str:
+    saved, spare = (file_digest(path / name) in manifest["experiment_sha256"] for name in ("experiment.toml", _SPARE))
+    return f". To undo that, copy {path / _SPARE} over experiment.toml" * (spare and not saved)
 
 
 def changed_copies(path: Path, manifest: dict[str, Any]) -> list[str]:
@@ -146,13 +184,33 @@ def changed_copies(path: Path, manifest: dict[str, Any]) -> list[str]:
     return changed + ["experiment.toml"] * (file_digest(path / "experiment.toml") not in manifest["experiment_sha256"])
 
 
+def damage(path: Path, manifest: dict[str, Any]) -> str | None:
+    """Why the folder no longer describes the game that was played. Changed code is for a replay to judge."""
+    changed = changed_copies(path, manifest)
+    lost = [name for name in changed if not (name.endswith((".py", ".class")) and (path / name).exists())]
+    return f"{', '.join(lost)} changed after the run{_remedy(path, manifest)}" if lost else None
+
+
 def read_saved(path: Path, manifest: dict[str, Any], **overrides: Any) -> Study:
     """The experiment of a results folder, on its own copies of the inputs."""
-    study = read_study(path / "experiment.toml", **overrides)
+    if reason := damage(path, manifest):
+        raise InputError(f"{path} no longer describes what was played: {reason}")
+    study = read_study(path / "experiment.toml", stored=True, **overrides)
+    if len(study.points) != len(manifest["points"]):
+        raise InputError(f"{path / 'manifest.json'} is damaged: its `points` are not the experiment's")
+    study.points[:] = map(_as_briefed, study.points, manifest["points"])
     for name, entry in manifest["inputs"].items():
         if file_digest(Path(entry["original"])) == entry["sha256"]:
             study.inputs.originals[Path(os.path.abspath(path / name))] = Path(entry["original"])
     return study
+
+
+def _as_briefed(point: Point, saved: dict[str, Any]) -> Point:
+    """What a sweep leaves to be derived may be derived otherwise today. A team that states none of it was told it."""
+    for team, entry in zip(point.experiment.team, saved["teams"], strict=False):
+        if isinstance(params := team.params or {}, dict) and not params.keys() & Tails._fields:
+            return dataclasses.replace(point, game=dataclasses.replace(point.game, tails=told(entry).tails))
+    return point
 
 
 def _claim(path: Path) -> Path:
@@ -161,7 +219,9 @@ def _claim(path: Path) -> Path:
         (path / "record").mkdir(parents=True)
     except FileExistsError:
         raise InputError(f"{path} already exists, and results are never overwritten. Choose another --out") from None
-    except (PermissionError, NotADirectoryError) as error:
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise InputError(f"{path} cannot be made: {error.strerror}. Choose another --out") from None
     return path
 
@@ -193,4 +253,8 @@ def _teams(rosters: list[Roster]) -> list[dict[str, Any]]:
 
 def _versions() -> dict[str, Any]:
     packages = {name: importlib.metadata.version(name) for name in ("unspoken", "numba", "pyzmq", "msgpack")}
-    return packages | machine() | {"protocol": VERSION, "platform": f"{platform.system()} {platform.machine()}"}
+    return (
+        packages
+        | machine()
+        | {"built_ins": source_digest(), "protocol": VERSION, "platform": f"{platform.system()} {platform.machine()}"}
+    )

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from unspoken.environment.outcome import Outcome
 from unspoken.launch.errors import InputError, suggest
-from unspoken.launch.storage.files import DamageError
-from unspoken.launch.storage.groups import Group, load_group, outcome_paths
+from unspoken.launch.storage.groups import Group, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.protocol.arrays import Floats, Ints
 
@@ -41,7 +41,7 @@ class Series:
     disagreements: Floats
     first_disagreement: list[int | None]
     digests: list[str]
-    metrics: dict[str, Floats]
+    metrics: Mapping[str, Floats]
 
     @property
     def final_regret(self) -> Floats:
@@ -146,10 +146,7 @@ def load(path: str | PathLike[str]) -> Results:
     """Open a results folder. No agent code is run."""
     folder = Path(path)
     manifest = read_manifest(folder)
-    try:
-        results = Results(folder, manifest, [load_group(path) for path in outcome_paths(folder)])
-    except DamageError as error:
-        raise InputError(str(error)) from None
+    results = Results(folder, manifest, load_groups(folder, manifest))
     if results.status == "complete" and (missing := missing_trials(manifest, results.groups)):
         raise InputError(f"{folder} has lost the record of {missing:,} trials. `unspoken resume` plays them again")
     return results
@@ -158,6 +155,40 @@ def load(path: str | PathLike[str]) -> Results:
 def missing_trials(manifest: dict[str, Any], groups: list[Group]) -> int:
     planned: int = sum(point["trials"] * len(point["teams"]) for point in manifest["points"])
     return planned - sum(len(group.outcome.trials) for group in groups)
+
+
+class _Metrics(Mapping[str, Floats]):
+    """Joins the groups' curves for one name at a time."""
+
+    def __init__(self, outcomes: list[Outcome], order: Ints) -> None:
+        self._outcomes, self._order = outcomes, order
+        self._names = sorted({name for outcome in outcomes for player in outcome.metrics for name in player})
+        self._latest: dict[str, Floats] = {}
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._names:
+            raise KeyError(name)
+        if name not in self._latest:
+            first, start, places = self._outcomes[0], 0, self._order.argsort()
+            values = np.full((len(first.metrics), len(places), len(first.rounds)), np.nan)
+            for outcome in self._outcomes:
+                rows, start = places[start : start + len(outcome.trials)], start + len(outcome.trials)
+                for player, curves in enumerate(outcome.metrics):
+                    values[player, rows] = curves.get(name, np.nan)
+            self._latest = {name: values}
+        return self._latest[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def __repr__(self) -> str:
+        return f"<metrics {self._names}>"
 
 
 def _joined(groups: list[Group], point: dict[str, Any]) -> Series:
@@ -171,11 +202,6 @@ def _joined(groups: list[Group], point: dict[str, Any]) -> Series:
         entries = [entry for outcome in outcomes for entry in getattr(outcome, field)]
         return [entries[place] for place in order]
 
-    def metric(name: str) -> Floats:
-        parts = [[player.get(name, np.full(one.regret.shape, np.nan)) for player in one.metrics] for one in outcomes]
-        return np.concatenate(parts, axis=1)[:, order]
-
-    names = sorted({name for outcome in outcomes for player in outcome.metrics for name in player})
     return Series(
         team=team["name"],
         problem=team["problem"],
@@ -188,5 +214,5 @@ def _joined(groups: list[Group], point: dict[str, Any]) -> Series:
         disagreements=np.where(joined("states_others")[:, None], joined("disagreements"), np.nan),
         first_disagreement=listed("first_disagreement"),
         digests=listed("digests"),
-        metrics={name: metric(name) for name in names},
+        metrics=_Metrics(outcomes, order),
     )

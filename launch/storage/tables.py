@@ -28,8 +28,14 @@ def _counts(values: Floats) -> list[int | None]:
     return [None if value != value else int(value) for value in values.ravel().tolist()]
 
 
-def _grid(series: Series) -> Columns:
-    return [series.trials.repeat(len(series.rounds)).tolist(), np.tile(series.rounds, len(series.trials)).tolist()]
+def _batches(series: Series) -> Iterator[slice]:
+    """A few trials at a time, since a row as Python objects takes many times the room of its numbers."""
+    return (slice(start, start + 100) for start in range(0, len(series.trials), 100))
+
+
+def _grid(series: Series, batch: slice) -> Columns:
+    trials = series.trials[batch]
+    return [trials.repeat(len(series.rounds)).tolist(), np.tile(series.rounds, len(trials)).tolist()]
 
 
 def _trials(series: Series, text: Text) -> Iterator[Columns]:
@@ -38,17 +44,20 @@ def _trials(series: Series, text: Text) -> Iterator[Columns]:
 
 
 def _curves(series: Series, text: Text) -> Iterator[Columns]:
-    yield [*_grid(series), series.regret.ravel().tolist()]
+    for batch in _batches(series):
+        yield [*_grid(series, batch), series.regret[batch].ravel().tolist()]
 
 
 def _coordination(series: Series, text: Text) -> Iterator[Columns]:
-    yield [*_grid(series), _counts(series.disagreements), series.optimal.ravel().tolist()]
+    for batch in _batches(series):
+        yield [*_grid(series, batch), _counts(series.disagreements[batch]), series.optimal[batch].ravel().tolist()]
 
 
 def _metrics(series: Series, text: Text) -> Iterator[Columns]:
-    for name, values in series.metrics.items():
+    for name, batch in itertools.product(series.metrics, _batches(series)):
+        values = series.metrics[name][:, batch]
         trial, player, place = np.nonzero(~np.isnan(values.transpose(1, 0, 2)))
-        where = [series.trials[trial].tolist(), player.tolist(), series.rounds[place].tolist()]
+        where = [series.trials[batch][trial].tolist(), player.tolist(), series.rounds[place].tolist()]
         yield [*where, itertools.repeat(text(name)), values[player, trial, place].tolist()]
 
 

@@ -5,8 +5,9 @@ import pytest
 from tests.support import LATENT, MATCHING, SMALL, experiment, unspoken, write
 from unspoken.agents.catalogue import BUILT_IN
 from unspoken.launch import resume, run, verify
-from unspoken.launch.replay import verification
-from unspoken.launch.replay.verification import DAMAGED, FAILED, FOREIGN, PASSED
+from unspoken.launch.replay import diagnosis
+from unspoken.launch.replay.diagnosis import FAILED, FOREIGN
+from unspoken.launch.replay.verification import DAMAGED, PASSED
 
 LEARNER = """
     from unspoken.agents import Agent
@@ -78,7 +79,7 @@ def test_pooling_trials_fails(zoo):
 def test_unseeded_randomness_fails_unless_the_machine_differs(zoo, monkeypatch):
     results = run(experiment(SMALL, "zoo.py:Unseeded"), report=False)
     assert "unseeded randomness" in str(verify(results))
-    monkeypatch.setattr(verification, "machine", lambda: {"numpy": "0.1", "arithmetic": "other"})
+    monkeypatch.setattr(diagnosis, "machine", lambda: {"numpy": "0.1", "arithmetic": "other"})
     assert statuses(verify(results)) == [FOREIGN, FOREIGN]
 
 

@@ -1,0 +1,50 @@
+"""Tables and figures of other trials must not pass for those of the run, nor be lost before they are replaced."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+from unspoken.launch.storage.results import Results
+from unspoken.launch.storage.tables import TABLES
+
+_SUPERSEDED = "superseded"
+_FIGURES = (
+    "sweep",
+    "sweep-[0-9]*",
+    "regret",
+    "regret-log",
+    "final-regret",
+    "optimal-play",
+    "disagreements",
+    "metric-[0-9]*",
+)
+
+
+def set_aside(results: Results) -> None:
+    """Move the figures into `superseded/N`, and the tables too if they hold more trials than the record now does."""
+    folder = results.path
+    patterns = [
+        "report.html",
+        "regret.png",
+        *(f"figures/{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "svg")),
+    ]
+    if _tabled_trials(folder) > sum(len(group.outcome.trials) for group in results.groups):
+        patterns += [f"{table}.csv" for table in TABLES]
+    place = next(path for number in itertools.count(1) if not (path := folder / _SUPERSEDED / str(number)).exists())
+    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
+        moved = place / path.relative_to(folder)
+        moved.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(moved)
+
+
+def _tabled_trials(folder: Path) -> int:
+    try:
+        with (folder / "trials.csv").open("rb") as file:
+            return sum(1 for _ in file) - 1
+    except FileNotFoundError:
+        return 0
+
+
+def discard_superseded(folder: Path) -> None:
+    """For when the complete run's tables and figures are all written."""
+    shutil.rmtree(folder / _SUPERSEDED, ignore_errors=True)
