@@ -1,7 +1,11 @@
 """The players: the interfaces for writing one, the built-in algorithms, and the sandboxed player process."""
 
 from unspoken.agents.agent import Agent, Observation
+from unspoken.agents.dice import Dice
 from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents.index import Index
+from unspoken.agents.pulls import Seen, pull, pull_own, round_begins, someone_deviates
+from unspoken.agents.script import Play, Script
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SILENT, Orders, open_corridors
@@ -13,11 +17,20 @@ __all__ = [
     "SILENT",
     "Agent",
     "Briefing",
+    "Dice",
     "GroupAgent",
+    "Index",
     "JointArms",
     "Observation",
     "Observations",
     "Orders",
+    "Play",
     "Request",
+    "Script",
+    "Seen",
     "open_corridors",
+    "pull",
+    "pull_own",
+    "round_begins",
+    "someone_deviates",
 ]

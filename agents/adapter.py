@@ -52,8 +52,8 @@ class PlainAdapter:
     It runs every round on a few numbers, for which numpy would cost more than all the rest.
     """
 
-    def __init__(self, briefings: Sequence[Briefing], make: Callable[[Briefing], Agent]) -> None:
-        self.trial, self._briefings, self._make = 0, briefings, make
+    def __init__(self, briefings: Sequence[Briefing], make: Callable[[int], Agent]) -> None:
+        self.trial, self._make = 0, make
         self.recorded: list[tuple[int, str, float]] = []
         self._agents: list[Agent] = []
         self._joint, self._player, self._states = JointArms(briefings[0].arms), briefings[0].player, briefings[0].states
@@ -79,7 +79,7 @@ class PlainAdapter:
         table: list[int] = []
         for self.trial, state in enumerate(array("i", wake.states)):
             if wake.round == 0:
-                self._agents.append(self._make(self._briefings[self.trial]))
+                self._agents.append(self._make(self.trial))
             agent = self._agents[self.trial]
             joint_arm, unknown = self._read(agent.act(state))
             table += (self.trial * self._states + state, 1, FOREVER, unknown, OBSERVE, joint_arm, 1)

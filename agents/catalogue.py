@@ -6,8 +6,8 @@ from pathlib import Path
 from unspoken.agents.code import Code
 
 _CLASSES = {
-    "multiple-k-intervals-a": "multiple_k_intervals:MultipleKIntervalsA",
-    "multiple-k-intervals-b": "multiple_k_intervals:MultipleKIntervalsB",
+    "multiple-k-intervals-a": "multiple_k_intervals_a:MultipleKIntervalsA",
+    "multiple-k-intervals-b": "multiple_k_intervals_b:MultipleKIntervalsB",
     "multiple-k-mdsee": "multiple_k_mdsee:MultipleKMDSEE",
     "multiple-k-ucb": "multiple_k_ucb:MultipleKUCB",
     "mucb": "mrucb_a:MUCB",
@@ -29,6 +29,11 @@ BUILT_IN = {
     name: Code(f"unspoken.agents.algorithms.{target.partition(':')[0]}", target.partition(":")[2])
     for name, target in _CLASSES.items()
 }
+
+
+def built_in_named(name: str) -> str | None:
+    """The built-in's own spelling, whatever the letter case and the dashes of `name`."""
+    return spelling if (spelling := name.lower().replace("_", "-")) in BUILT_IN else None
 
 
 def source_digest() -> str:

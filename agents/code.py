@@ -32,7 +32,8 @@ class Code:
     """A class, by module and name, or pickled by value if it was defined in a script or notebook.
 
     `constants` are the class's attributes as the launcher saw them, where it was given the class itself. `python` is
-    the minor version whose bytecode is in `pickled`, where that is known.
+    the minor version whose bytecode is in `pickled`, where that is known. `estimator` is a user's class for the
+    parameter of that name, whose modules are among `sources`.
     """
 
     module: str
@@ -41,10 +42,11 @@ class Code:
     pickled: bytes | None = None
     constants: Mapping[str, object] = field(default_factory=dict)
     python: str | None = None
+    estimator: "Code | None" = None
 
     @property
     def is_built_in(self) -> bool:
-        return not self.sources and self.module.startswith("unspoken.")
+        return not (self.sources or self.estimator) and self.module.startswith("unspoken.")
 
     @contextmanager
     def importable(self) -> Iterator[None]:
@@ -64,19 +66,22 @@ class Code:
     def loaded(self) -> Iterator[Any]:
         """The class. Its local modules stay importable within the block."""
         with self.importable():
-            if self.pickled is None:
-                yield reduce(getattr, self.name.split("."), importlib.import_module(self.module))
-                return
-            if self.python not in (None, PYTHON):
-                raise RefusalError(
-                    f"it was copied from a script as the bytecode of Python {self.python}, and this is {PYTHON}. "
-                    "Use that version, or move the class into a file of its own"
-                )
-            kind, excerpts = pickle.loads(self.pickled)
-            for filename, lines in excerpts.items():
-                if filename not in linecache.cache and lines:
-                    _remember(filename, [lines.get(number, "\n") for number in range(1, max(lines) + 1)])
-            yield kind
+            yield self.load()
+
+    def load(self) -> Any:
+        """The class, while its modules are importable."""
+        if self.pickled is None:
+            return reduce(getattr, self.name.split("."), importlib.import_module(self.module))
+        if self.python not in (None, PYTHON):
+            raise RefusalError(
+                f"it was copied from a script as the bytecode of Python {self.python}, and this is {PYTHON}. "
+                "Use that version, or move the class into a file of its own"
+            )
+        kind, excerpts = pickle.loads(self.pickled)
+        for filename, lines in excerpts.items():
+            if filename not in linecache.cache and lines:
+                _remember(filename, [lines.get(number, "\n") for number in range(1, max(lines) + 1)])
+        return kind
 
 
 def _remember(filename: str, lines: list[str]) -> None:

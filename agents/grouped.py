@@ -68,7 +68,7 @@ class GroupAgent(ABC):
     settles: ClassVar[bool] = False
     """Set this if most rounds pass under silent orders. The agent then gets larger groups."""
     assumes_normal_noise: ClassVar[bool] = False
-    """A built-in with this set is refused under other noise, unless its team states `sigma`."""
+    """With this set it is refused under other noise, unless its team states `sigma`."""
 
     def __init__(self, briefings: Sequence[Briefing]) -> None:
         self.briefings = briefings

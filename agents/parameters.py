@@ -1,11 +1,8 @@
 """Checks on an algorithm's parameters and on what its briefing gives it."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-import numpy as np
-
-from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.problems import PROBLEMS
 
@@ -26,16 +23,6 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise RefusalError(f"`{name}` must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return value.lower()
-
-
-def cluster_means(briefings: Sequence[Briefing]) -> Floats:
-    """(trials, clusters, joint arms)."""
-    if briefings[0].cluster_means is None:
-        raise RefusalError(
-            "it needs the clusters' means, which a team gets only in a game with a [latent] table, "
-            'and with knows = "means" or knows = { error = ... }'
-        )
-    return np.array([briefing.cluster_means for briefing in briefings])
 
 
 def require_joint_actions(briefing: Briefing) -> None:

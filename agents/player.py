@@ -1,6 +1,7 @@
 """A player's side of the protocol, with no socket in it: wakes go in, and replies come out."""
 
 import copy
+import functools
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -11,10 +12,17 @@ import numpy as np
 from unspoken.agents.adapter import GroupAdapter, IllegalArmError, PlainAdapter
 from unspoken.agents.agent import Agent
 from unspoken.agents.code import Code
+from unspoken.agents.grouped import GroupAgent
+from unspoken.agents.index import Index
+from unspoken.agents.parameters import RefusalError
+from unspoken.agents.runtime.scripts import ScriptAdapter
+from unspoken.agents.script import Script
 from unspoken.agents.sharing import SharingError, Watch, generator_error, generator_states, seed_generators
 from unspoken.agents.tracebacks import explain
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.messages import RECORD, Failure, ProtocolError, Reply, Wake, encode
+from unspoken.protocol.messages import DATE, RECORD, Failure, ProtocolError, Reply, Wake, encode, read_array
+
+Adapter = GroupAdapter | PlainAdapter | ScriptAdapter
 
 
 class Player(ExitStack):
@@ -28,13 +36,14 @@ class Player(ExitStack):
     ) -> None:
         super().__init__()
         self._briefings, self._code, self._params = briefings, code, params
-        self._adapter: GroupAdapter | PlainAdapter | None = None
+        self._adapter: Adapter | None = None
         self._watching = watch_sharing and len(briefings) > 1 and not code.is_built_in
         self._watch: Watch | None = None
         self._wakes = 0
+        self._estimator: Any = None
 
-    def answer(self, wake: Wake) -> bytes:
-        """The encoded `Reply` or `Failure`."""
+    def answer(self, wake: Wake, debug: bool = False) -> bytes:
+        """The encoded `Reply` or `Failure`. With `debug`, the debugger stops in the agent's code."""
         round = wake.round
         try:
             adapter = self._adapter or self._load()
@@ -43,7 +52,8 @@ class Player(ExitStack):
                 adapter.learn(wake)
                 round += 1
             learnt = len(adapter.recorded) if wake.keys else 0
-            orders = adapter.order(wake) if wake.cells else (1, b"", b"")
+            decide = functools.partial(_debugged, adapter) if debug else adapter.order
+            orders = decide(wake) if wake.cells else (1, b"", b"")
             if self._watch:
                 self._wakes += 1
                 if self._wakes.bit_count() == 1 or round == self._briefings[0].rounds:
@@ -54,32 +64,45 @@ class Player(ExitStack):
             return encode(Failure(round, -1, str(error)))
         except IllegalArmError as error:
             cause = str(error)
+        except RefusalError as error:
+            cause = f"its agent cannot play: {error}"
         except (Exception, SystemExit) as error:
             cause = f"its agent raised an exception.\n{explain(error)}"
         return encode(Failure(round, self._adapter.trial if self._adapter else -1, cause))
 
-    def _load(self) -> GroupAdapter | PlainAdapter:
+    def _load(self) -> Adapter:
         # Seeded first, because a module may draw while it is imported.
         if not self._code.is_built_in:
             seed_generators(self._briefings[0].private_seed)
         seeded = generator_states() if self._watching else {}
         kind = self.enter_context(self._code.loaded())
+        self._estimator = self._code.estimator and self._code.estimator.load()
         if self._watching:
             self._check_import(seeded)
             # A group's one instance holds all its trials anyway.
-            self._watch = Watch(*_own_code(self._code, kind)) if issubclass(kind, Agent) else Watch([], [])
+            self._watch = (
+                Watch([], []) if issubclass(kind, GroupAgent) else Watch(*_own_code(self._code, kind, self._estimator))
+            )
             self._watch.check()
-        if issubclass(kind, Agent):
-            self._adapter = PlainAdapter(self._briefings, lambda briefing: self._make(kind, briefing))
+        briefings = self._briefings
+        if issubclass(kind, Script):
+            self._adapter = ScriptAdapter(briefings, kind, self._params_of)
+        elif issubclass(kind, Agent):
+            self._adapter = PlainAdapter(briefings, lambda trial: kind(briefings[trial], **self._params_of(trial)))
+        elif issubclass(kind, Index):
+            from unspoken.agents.runtime.indexing import IndexAgent
+
+            self._adapter = GroupAdapter(briefings, IndexAgent(briefings, kind, self._params_of))
         else:
-            self._adapter = GroupAdapter(self._briefings, kind(self._briefings, **self._params))
+            self._adapter = GroupAdapter(briefings, kind(briefings, **self._params_of(0)))
         return self._adapter
 
-    def _make(self, kind: Any, briefing: Briefing) -> Agent:
-        if self._watch and briefing is self._briefings[1]:
+    def _params_of(self, trial: int) -> dict[str, Any]:
+        """Each trial has its own copy."""
+        if self._watch and trial == 1:
             self._watch.check()  # it takes in the modules that the first trial has imported
-        agent: Agent = kind(briefing, **copy.deepcopy(self._params))
-        return agent
+        params = copy.deepcopy(dict(self._params)) if self._params else {}
+        return params | {"estimator": self._estimator} if self._estimator else params
 
     def _check_import(self, seeded: dict[str, int]) -> None:
         """What a module draws as it is imported would follow from the seed of whichever trial leads the group.
@@ -97,20 +120,35 @@ class Player(ExitStack):
                     raise generator_error(name)
 
 
-def _own_code(code: Code, kind: type) -> tuple[set[str], list[type]]:
+def _debugged(adapter: Adapter, wake: Wake) -> tuple[int, bytes, bytes]:
+    from unspoken.agents.debugger import stop_at_next_decision, stop_in
+
+    if not isinstance(adapter, ScriptAdapter):
+        stop_at_next_decision()
+        return adapter.order(wake)
+    orders = adapter.order(wake)
+    stop_in(adapter.cells[read_array(wake.states, "<i4")[0]].generator)
+    return orders
+
+
+def _own_code(code: Code, kind: type, estimator: type | None) -> tuple[set[str], list[type]]:
     """The user's modules and classes, those of an installed package of agents included."""
-    classes = [base for base in kind.__mro__ if issubclass(base, Agent) and not base.__module__.startswith("unspoken.")]
-    packages = {base.__module__.partition(".")[0] for base in classes if code.pickled is None} - sys.stdlib_module_names
+    classes = [base for base in kind.__mro__ if issubclass(base, Agent | Script | Index)] + [*filter(None, [estimator])]
+    classes = [base for base in classes if not base.__module__.startswith("unspoken.")]
+    by_name = code.pickled is None and not (code.estimator and code.estimator.pickled)
+    packages = {base.__module__.partition(".")[0] for base in classes if by_name} - sys.stdlib_module_names
     return {*code.sources, *(name for name in list(sys.modules) if name.partition(".")[0] in packages)}, classes
 
 
-def _take_records(records: list[tuple[int, str, float]], learnt: int) -> tuple[str, bytes]:
-    """Empties the list. Its first `learnt` entries belong to the round just observed, and the rest to this one."""
+def _take_records(records: list[Any], learnt: int) -> tuple[str, bytes]:
+    """Empties the list. Its first `learnt` entries belong to the round just observed, and the rest to this one,
+    unless they give a round of their own."""
     names: dict[str, int] = {}
-    rows = [
-        (trial, names.setdefault(name, len(names)), place >= learnt, value)
-        for place, (trial, name, value) in enumerate(records)
-    ]
+    rows = []
+    for place, (trial, name, value, *date) in enumerate(records):
+        if date:
+            rows.append((0, 0, DATE, date[0]))
+        rows.append((trial, names.setdefault(name, len(names)), place >= learnt, value))
     records.clear()
     for name in names:
         if not isinstance(name, str) or not name.isprintable():

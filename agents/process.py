@@ -56,10 +56,6 @@ def _play(link: zmq.Socket[bytes], start: Start, setup: Setup) -> None:
     with Player(unpack_briefings(start), setup.code, setup.params, setup.watch_sharing) as player:
         while True:
             wake = expect(decode(link.recv()), Wake)
-            if setup.pause_at is not None and wake.round == setup.pause_at and wake.cells:
-                from unspoken.agents.debugger import stop_at_next_decision
-
-                stop_at_next_decision()
-            link.send(player.answer(wake))
+            link.send(player.answer(wake, debug=wake.round == setup.pause_at and bool(wake.states)))
             if wake.round == start.rounds:
                 return

@@ -4,17 +4,20 @@ import re
 import traceback
 from pathlib import Path
 
-_MACHINERY = {str(Path(__file__).with_name(name)) for name in ("player.py", "adapter.py", "code.py", "traits.py")}
+from unspoken.agents.pulls import PullError
+
+_PACKAGE = str(Path(__file__).parent)
 _MAX_LENGTH = 20_000
 
 
 def explain(error: BaseException) -> str:
     """The traceback without the frames that led to the author's code."""
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame for frame in report.stack if frame.filename not in _MACHINERY and not _is_plumbing(frame.filename)
-    ]
-    lines = "".join(report.format()).rstrip()
+    frames = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
+    own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE) or "algorithms" in frame.filename]
+    # Where the library itself has failed, its frames are what a report of that needs.
+    report.stack[:] = own if own or isinstance(error, PullError) else frames[1:]
+    lines = "".join(report.format()).rstrip().replace(f"{PullError.__module__}.", "")
     if len(lines) > _MAX_LENGTH:
         lines = f"{lines[:_MAX_LENGTH]} […]"
     return f"{lines}\n{_advice(error)}".rstrip().encode(errors="replace").decode()

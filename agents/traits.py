@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from unspoken.agents.agent import Agent
 from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent
+from unspoken.agents.index import Index
 from unspoken.agents.parameters import RefusalError
+from unspoken.agents.script import Script
 from unspoken.agents.tracebacks import explain
 from unspoken.protocol.problems import PROBLEMS, problem_named
 
@@ -18,6 +20,7 @@ class Traits(NamedTuple):
     groupable: bool
     decides_every_round: bool
     settles: bool = False
+    assumes_normal_noise: bool = False
 
 
 def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -30,6 +33,10 @@ def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
                         f"its `{name}` is {value!r} here, but {getattr(kind, name, None)!r} in its file, which is what "
                         "players import. Pass such a value in the team's params, or reload the module"
                     )
+            if code.estimator:
+                from unspoken.agents.estimators.custom import check_estimator
+
+                check_estimator(code.estimator.load())
             return {"traits": examine(kind, params)}
     except RefusalError as error:
         return {"refusal": str(error)}
@@ -39,8 +46,8 @@ def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
     """Raises `RefusalError` unless `kind` is an agent that takes these parameters, if they are given."""
-    if not (isinstance(kind, type) and issubclass(kind, Agent | GroupAgent)):
-        raise RefusalError("it must be a subclass of unspoken.agents.Agent")
+    if not (isinstance(kind, type) and issubclass(kind, Agent | GroupAgent | Script | Index)):
+        raise RefusalError("it must be a subclass of unspoken.agents.Agent, Script, Index or GroupAgent")
     if inspect.isabstract(kind):
         raise RefusalError(f"it must define {' and '.join(sorted(kind.__abstractmethods__))}")
     problem = problem_named(kind.problem)
@@ -48,7 +55,8 @@ def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
     if params is not None:
         _check_params(inspect.signature(kind), params)
-    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent), bool(getattr(kind, "settles", False)))
+    hints = (bool(getattr(kind, name, False)) for name in ("settles", "assumes_normal_noise"))
+    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent), *hints)
 
 
 def _check_params(signature: inspect.Signature, params: Mapping[str, Any]) -> None:

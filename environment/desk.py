@@ -6,7 +6,7 @@ from unspoken.environment import kernel, placing
 from unspoken.environment.compiling import bind
 from unspoken.environment.tables import Book, World
 from unspoken.protocol.messages import ProtocolError, Reply, Wake
-from unspoken.protocol.orders import count_orders
+from unspoken.protocol.orders import STAMP, count_orders
 
 
 class Desk:
@@ -41,14 +41,24 @@ class Desk:
         """A wake that asks for no orders, for each seat that has at least this many visits to be told of."""
         return [(seat, self._wake(seat, round, b"", 0)) for seat, count in enumerate(self._pending) if count >= least]
 
+    def last_reports(self, round: int) -> list[tuple[int, Wake]]:
+        """Every seat's final wake. It lists the timed orders whose lapse has not been told."""
+        wakes, book = [], self._book
+        for seat, wake in self.reports(round, 0):
+            cells = book.queue[seat, : book.seats["queued"][seat]]
+            cells = cells[book.orders["timed"][cells, seat] & (book.orders["ends"][cells, seat] == 0)]
+            visits = book.cells["visits"][cells] + STAMP * book.orders["lapsed_at"][cells, seat].astype(np.int64)
+            wakes.append((seat, wake._replace(cells=cells.tobytes(), visits=visits.tobytes())))
+        return wakes
+
     def place(self, seat: int, reply: Reply) -> bool:
         """Take a seat's orders, or raise `ProtocolError`. Returns whether some need noise that has not been drawn."""
-        count, steps, guarded = count_orders(reply, self._cells), reply.steps, bool(reply.corridors)
+        (count, fields), steps = count_orders(reply, self._cells), reply.steps
         book = self._book
-        if steps > (book.guards if guarded else book.steps).shape[2]:
-            guards = _widened(book.guards, steps) if guarded else book.guards
+        if steps > (book.guards if fields else book.steps).shape[2]:
+            guards = _widened(book.guards, steps) if fields else book.guards
             self._bind(book._replace(steps=_widened(book.steps, steps), guards=guards))
-        outcome = self._place(seat, count, steps, guarded, reply.orders, reply.corridors)
+        outcome = self._place(seat, count, steps, fields, reply.orders, reply.corridors)
         if outcome > placing.NEEDS_NOISE:
             raise ProtocolError(f"{placing.FAULTS[outcome]} (cell {self._book.match['fault'][0]})")
         return outcome == placing.NEEDS_NOISE

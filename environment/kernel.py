@@ -11,7 +11,7 @@ import numpy as np
 from unspoken.environment.compiling import Tables, compiled
 from unspoken.environment.tables import ADDITIVE, BERNOULLI, NEVER, Book, World
 from unspoken.protocol.arrays import Ints
-from unspoken.protocol.orders import ALERT, FOREVER, SILENT
+from unspoken.protocol.orders import ALERT, FOREVER, SILENT, STAMP
 
 # What `play` returns, unless it is the trial in which a replayed player left the record.
 REACHED, BLOCKED = -1, -2
@@ -132,7 +132,7 @@ def _visit(world: World, book: Book, settings: _Settings, visit: _Visit) -> None
                 steady_until = np.uint32(1)
 
         if lapses or visits == order["ends"]:
-            _lapse(book, seat, cell)
+            _lapse(book, seat, cell, book.match[0]["round"] + 1)
         elif visits == order["changes"]:
             following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
             enter_step(here, order, book.steps[cell, seat, following], following)
@@ -182,12 +182,22 @@ def _leaves(guard: Any, tally: Any, earned: float) -> Any:
     tally["count"] += 1
     tally["total"] += earned
     low, high = guard["low"] + guard["low_slope"] * earlier, guard["high"] + guard["high_slope"] * earlier
-    return (tally["total"] < low) | (tally["total"] > high) | (abs(earned) > guard["limit"])
+    # A corridor that widens can be judged by an earlier bend, until that says no.
+    if guard["low_curve"] > 0 or guard["high_curve"] < 0 or _is_outside(guard, tally["total"], low, high):
+        guard["bend"] = tally["count"] ** guard["power"]
+        if _is_outside(guard, tally["total"], low, high):
+            return True
+    return abs(earned) > guard["limit"]
 
 
 @compiled
-def _lapse(book: Book, seat: Any, cell: Any) -> None:
-    book.orders[cell, seat]["ends"] = 0
+def _is_outside(guard: Any, total: float, low: float, high: float) -> Any:
+    return (total < low + guard["low_curve"] * guard["bend"]) | (total > high + guard["high_curve"] * guard["bend"])
+
+
+@compiled
+def _lapse(book: Book, seat: Any, cell: Any, round: Any) -> None:
+    book.orders[cell, seat]["ends"], book.orders[cell, seat]["lapsed_at"] = 0, round
     book.cells[cell]["idle"] += 1
     book.match[0]["idle"] += 1
     _enqueue(book, seat, cell)
@@ -210,7 +220,7 @@ def _expire(book: Book) -> None:
         for seat in range(np.uint64(len(book.seats))):
             order = book.orders[cell, seat]
             if order["ends"] and order["until"] <= match["round"]:
-                _lapse(book, seat, cell)
+                _lapse(book, seat, cell, match["round"])
             elif order["ends"]:
                 match["expiry"] = min(match["expiry"], order["until"])
 
@@ -244,6 +254,7 @@ def _call_for_orders(world: World, book: Book) -> None:
             book.orders[queued, seat]["queued"] = False
             if book.orders[queued, seat]["ends"] == 0:
                 book.lapsed[seat, owner["lapsed"]] = queued
-                book.lapsed_visits[seat, owner["lapsed"]] = book.cells[queued]["visits"]
+                stamp = STAMP * book.orders[queued, seat]["timed"] * np.int64(book.orders[queued, seat]["lapsed_at"])
+                book.lapsed_visits[seat, owner["lapsed"]] = book.cells[queued]["visits"] + stamp
                 owner["lapsed"] += 1
         owner["queued"] = 0

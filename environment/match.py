@@ -103,7 +103,9 @@ class Match:
         least = _REPORTS_PER_WAKE
         if self.round == self._curve_rounds[len(self._scores)]:
             self._scores.append(self.book.trials.copy())
-            least = 0 if self.finished else 1
+            least = 1
+        if self.finished:
+            return self._desk.last_reports(self.round)
         # These rounds are fixed in advance and the count is the seat's own, so a wake says nothing about the others.
         return self._desk.reports(self.round, least)
 
@@ -112,7 +114,7 @@ class Match:
         if reply.records:
             for record in read_records(reply, wake.round, len(self.trials)):
                 self._metrics[seat].add(*record)
-        if not wake.cells:
+        if not wake.cells or wake.round == self.game.rounds:
             if reply.orders:
                 raise ProtocolError("orders were sent when none were asked for")
             return

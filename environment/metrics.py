@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from unspoken.protocol.arrays import Floats
-from unspoken.protocol.messages import RECORD, ProtocolError, Reply, read_array
+from unspoken.protocol.messages import DATE, RECORD, ProtocolError, Reply, read_array
 
 MAX_NAMES = 100
 MAX_NAME_LENGTH = 100
@@ -22,10 +22,16 @@ def curve_rounds(rounds: int) -> list[int]:
 def read_records(reply: Reply, round: int, trials: int) -> Iterator[tuple[int, int, str, float]]:
     """(trial in the group, round, name, value) for each record in the reply to a wake at `round`."""
     names = reply.names.split("\n", MAX_NAMES)
+    date = None
     for trial, name, deciding, value in read_array(reply.records, RECORD).tolist():
-        if not (0 <= trial < trials and 0 <= name < len(names) and 0 < len(names[name]) <= MAX_NAME_LENGTH):
+        if deciding == DATE:
+            if not 0 <= value <= round:
+                raise ProtocolError("a record's date must be a round that has begun")
+            date = int(value)
+        elif 0 <= trial < trials and 0 <= name < len(names) and 0 < len(names[name]) <= MAX_NAME_LENGTH:
+            yield trial, (round if deciding else round - 1) if date is None else date, names[name], value
+        else:
             raise ProtocolError(f"a record needs a trial of the group and a name of 1 to {MAX_NAME_LENGTH} characters")
-        yield trial, round if deciding else round - 1, names[name], value
 
 
 class Metrics:

@@ -10,16 +10,22 @@ from unspoken.environment.tables import Book, World
 from unspoken.protocol.orders import (
     ALERT,
     CELL,
-    CORRIDOR_FIELDS,
+    COUNT,
+    CURVED_FIELDS,
     FOREVER,
     HEAD,
     HIGH,
+    HIGH_CURVE,
     HIGH_SLOPE,
     LIMIT,
     LOW,
+    LOW_CURVE,
     LOW_SLOPE,
     MODE,
+    POWER,
     SILENT,
+    TIMED,
+    TOTAL,
     UNKNOWN,
     UNTIL,
     VISITS,
@@ -33,14 +39,17 @@ FAULTS = {
     BAD_REPEATS: "an order's first step has no repeats",
     BAD_SPAN: "an order lapses before it could play a visit",
     BAD_MODE: "an order has an illegal mode or mask of unknown players",
-    BAD_CORRIDOR: "a corridor holds NaN or an infinite slope",
+    BAD_CORRIDOR: "a corridor holds NaN or an infinite slope, or an impossible curve",
     MISSING: "the round needs an order that was not given",
 }
 
 
 @compiled
-def place(tables: Tables, seat: int, count: int, steps: int, guarded: int, table: Integers, corridors: Numbers) -> int:
-    """File `count` orders from the flat fields of a reply. After a fault, the match's `fault` is the cell to blame."""
+def place(tables: Tables, seat: int, count: int, steps: int, fields: int, table: Integers, corridors: Numbers) -> int:
+    """File `count` orders from a reply, whose corridors have this many `fields`.
+
+    After a fault, the match's `fault` is the cell to blame.
+    """
     world, book = tables[0]
     match, owner, outcome = book.match[0], book.seats[seat], PLACED
     everyone, own = (1 << len(world.parts)) - 1, 1 << owner["player"]
@@ -49,7 +58,7 @@ def place(tables: Tables, seat: int, count: int, steps: int, guarded: int, table
         start = row * (HEAD + 2 * steps)
         cell = match["fault"] = table[start + CELL]
         visits, until = table[start + VISITS], table[start + UNTIL]
-        unknown, mode = table[start + UNKNOWN], table[start + MODE]
+        unknown, mode = table[start + UNKNOWN], table[start + MODE] & ~TIMED
         if not 0 <= cell < len(book.cells):
             return BAD_CELL
         if visits < 1 or until <= match["round"]:
@@ -57,8 +66,8 @@ def place(tables: Tables, seat: int, count: int, steps: int, guarded: int, table
         if not SILENT <= mode <= ALERT or not 0 <= unknown <= everyone:
             return BAD_MODE
         here, order = book.cells[cell], book.orders[cell, seat]
-        order["guarded"] = guarded
-        fault = _file_cycle(world, book, seat, cell, row, steps, table, corridors)
+        order["guarded"], order["timed"] = False, table[start + MODE] != mode
+        fault = _file_cycle(world, book, seat, cell, row, steps, fields, table, corridors)
         if fault != PLACED:
             return fault
 
@@ -83,7 +92,15 @@ def place(tables: Tables, seat: int, count: int, steps: int, guarded: int, table
 
 @compiled
 def _file_cycle(
-    world: World, book: Book, seat: int, cell: int, row: int, steps: int, table: Integers, corridors: Numbers
+    world: World,
+    book: Book,
+    seat: int,
+    cell: int,
+    row: int,
+    steps: int,
+    fields: int,
+    table: Integers,
+    corridors: Numbers,
 ) -> int:
     order, joint_arms, length = book.orders[cell, seat], row * (HEAD + 2 * steps) + HEAD, 0
     while length < steps and table[joint_arms + steps + length] > 0:
@@ -93,22 +110,31 @@ def _file_cycle(
         step = book.steps[cell, seat, length]
         step["joint_arm"], step["part"] = joint_arm, world.parts[book.seats[seat]["player"], joint_arm]
         step["repeats"] = min(table[joint_arms + steps + length], FOREVER)
-        if order["guarded"]:
+        if fields:
             earlier = book.first_steps[joint_arm]
             if earlier >= length or table[joint_arms + earlier] != joint_arm:
                 book.first_steps[joint_arm] = length
             step["tally"] = book.first_steps[joint_arm]
-            if not _set_guard(book.guards[cell, seat, length], corridors, (row * steps + length) * CORRIDOR_FIELDS):
+            guard = book.guards[cell, seat, length]
+            if not _set_guard(guard, corridors, (row * steps + length) * fields, fields == CURVED_FIELDS):
                 return BAD_CORRIDOR
+            order["guarded"] |= guard["low"] > -np.inf or guard["high"] < np.inf or guard["limit"] < np.inf
         length += 1
     order["length"] = length
     return PLACED if length else BAD_REPEATS
 
 
 @compiled
-def _set_guard(guard: Any, corridors: Numbers, start: int) -> bool:
+def _set_guard(guard: Any, corridors: Numbers, start: int, curved: bool) -> bool:
     guard["low"], guard["low_slope"] = corridors[start + LOW], corridors[start + LOW_SLOPE]
     guard["high"], guard["high_slope"] = corridors[start + HIGH], corridors[start + HIGH_SLOPE]
-    guard["limit"], guard["count"], guard["total"] = corridors[start + LIMIT], 0, 0
+    guard["limit"] = corridors[start + LIMIT]
+    guard["count"] = guard["total"] = guard["low_curve"] = guard["high_curve"] = guard["power"] = guard["bend"] = 0
+    if curved:
+        guard["count"], guard["total"] = corridors[start + COUNT], corridors[start + TOTAL]
+        guard["low_curve"], guard["high_curve"] = corridors[start + LOW_CURVE], corridors[start + HIGH_CURVE]
+        guard["power"] = corridors[start + POWER]
     numbers = not (np.isnan(guard["low"]) or np.isnan(guard["high"]) or np.isnan(guard["limit"]))
-    return bool(numbers and np.isfinite(guard["low_slope"]) and np.isfinite(guard["high_slope"]))
+    sizes = abs(guard["low_slope"]) + abs(guard["high_slope"]) + abs(guard["low_curve"]) + abs(guard["high_curve"])
+    finite = np.isfinite(sizes + guard["count"] + abs(guard["total"]))
+    return bool(numbers and finite and guard["count"] >= 0 and 0 <= guard["power"] <= 1)

@@ -47,12 +47,14 @@ ORDER = _record(
     ends="u4",  # the cell's count of visits at which it lapses; 0 once it has
     changes="u4",  # the count at which it lapses or moves to its next step
     until="i4",
+    lapsed_at="u4",  # the first round that it no longer covered
     length="u4",
     step="u4",
     intended="u4",
     part="i4",  # this player's term in the number of the intended joint arm
     unknown="u4",
     mode="i1",
+    timed="?",
     guarded="?",  # it has corridors
     states_others="?",
     queued="?",
@@ -76,7 +78,11 @@ STEP = _record(
     repeats="u4",
     tally="u4",  # the first step with this joint arm, which keeps the count and total for all of them
 )
-GUARD = _record(low="f8", low_slope="f8", high="f8", high_slope="f8", limit="f8", count="f8", total="f8")
+GUARD = _record(
+    **dict.fromkeys(("low", "low_slope", "high", "high_slope", "limit", "count", "total"), "f8"),
+    **dict.fromkeys(("low_curve", "high_curve", "power"), "f8"),
+    bend="f8",  # count^power, as it was when last needed
+)
 INTENTION = _record(joint_arm="i4", unknown="i4")
 
 

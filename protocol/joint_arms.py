@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any, TypeVar
 
 from unspoken.protocol.arrays import Ints
+
+Numbers = TypeVar("Numbers", int, Ints)
 
 
 class JointArms:
@@ -20,14 +23,15 @@ class JointArms:
     def join(self, own_arms: Sequence[int]) -> int:
         return sum(arm * stride for arm, stride in zip(own_arms, self.strides, strict=True))
 
-    def part(self, joint_arms: Ints, player: int) -> Ints:
+    def part(self, joint_arms: Numbers, player: int) -> Numbers:
         """The player's own arm in each joint arm."""
         return joint_arms // self.strides[player] % self.arms[player]
 
-    def deviate(self, joint_arms: Ints, player: int, shift: Ints | int = 1) -> Ints:
+    def deviate(self, joint_arms: Numbers, player: int, shift: Any = 1) -> Numbers:
         """The joint arms that result when this player alone moves its arm cyclically."""
         own = self.part(joint_arms, player)
-        return joint_arms + ((own + shift) % self.arms[player] - own) * self.strides[player]
+        moved: Numbers = joint_arms + ((own + shift) % self.arms[player] - own) * self.strides[player]
+        return moved
 
     def others(self, player: int) -> int:
         """The bit mask of every other player, for `Orders.unknown`."""

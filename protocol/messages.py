@@ -10,6 +10,7 @@ VERSION = 1
 MAX_MESSAGE_BYTES = 2**27
 
 RECORD = np.dtype([("trial", "<i4"), ("name", "<i2"), ("deciding", "<i2"), ("value", "<f8")])
+DATE = 2  # as `deciding`: the value is the round to which the records after this one belong
 
 
 class ProtocolError(Exception):

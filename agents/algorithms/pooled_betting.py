@@ -1,39 +1,20 @@
 """This project's algorithm for heavy tails in problem B."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
-from unspoken.agents.algorithms.betting_ucb import BettingUCB
-from unspoken.agents.grouped import Observations, Request
-from unspoken.agents.keys import ranks
+from unspoken.agents import Briefing, Play, pull, pull_own
+from unspoken.agents.algorithms.betting_ucb import LEAST_BLOCK, BettingUCB
+from unspoken.agents.estimators import Bets
 from unspoken.agents.parameters import require_joint_actions
-from unspoken.protocol.arrays import Floats, Ints
-from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import SILENT, Orders
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.arrays import Ints
 
 # A word moves a centre by some steps. It is the move's place in this list, so that small moves take few deviations.
-_MOVES = np.array([0, 1, -1, 3, 2, -3, 4, 6, -2, -4, 5, -6, -5, 7, -7])
-_BITS = np.arange(4)
-_LIMIT = _MOVES.max()
-_CODES = _MOVES.argsort()
-_ZOOM = 8.0  # what rounding leaves of one step stays within the limit of the next finer one
-_STEP = 1 / 3  # of the radius
-
-
-class _Words(NamedTuple):
-    """The words of some cells' messages, one for each joint arm that is spoken of.
-
-    rows: (words,), each one's place among the cells. keys: its cell and its joint arm.
-    places: (words, bits), the visits of the message that carry it. steps: (words,).
-    """
-
-    rows: Ints
-    keys: tuple[Ints, Ints]
-    places: Ints
-    steps: Floats
+MOVES = np.array([0, 1, -1, 3, 2, -3, 4, 6, -2, -4, 5, -6, -5, 7, -7])
+LIMIT = 7
+BITS = MOVES.argsort()[:, None] >> np.arange(4) & 1  # of each move from -LIMIT up
+PLACE_VALUES = 1 << np.arange(4)
+STEP = 1 / 3  # of the radius
+ZOOM = 8.0  # what rounding leaves of one step stays within the limit of the next finer one
 
 
 class PooledBetting(BettingUCB):
@@ -46,99 +27,47 @@ class PooledBetting(BettingUCB):
     problem = "B"
     epoch_growth = 1 / 4
 
-    def __init__(self, briefings: Sequence[Briefing], gamma: float = 1) -> None:
-        briefing = briefings[0]
+    def __init__(self, briefing: Briefing, gamma: float = 1) -> None:
         require_joint_actions(briefing)
-        speakers = [player for player, arms in enumerate(briefing.arms) if arms > 1]
-        # With a common reward, or nobody else to tell, there is nothing to pool.
-        self._speakers = speakers if len(speakers) > 1 and not PROBLEMS[briefing.problem].common_reward else []
-        super().__init__(briefings, gamma)
-        shape = self.centres.shape
-        self._own, self._public = np.zeros(shape), np.zeros((*shape, len(self._speakers)))
-        """This player's centres, and every speaker's as last sent."""
-        self._zoom = np.zeros(shape, np.int32)
-        self._signalling, self._has_origin = np.zeros((2, self.cell_count), bool)
-        self._heard, self._base = np.zeros((2, self.cell_count), np.int64)
-        self._message = np.zeros((self.cell_count, self.longest_itinerary()), np.int32)
-        """The joint arms that were really played in each cell's current message."""
+        super().__init__(briefing, gamma)
+        self.speakers = [player for player, arms in enumerate(briefing.arms) if arms > 1]
+        # (joint arms, speakers): each one's own arm.
+        self.parts = np.array([self.joint_arms.part(np.arange(self.joint_arms.count), one) for one in self.speakers]).T
 
-    def longest_itinerary(self) -> int:
-        return len(_BITS) * self.joint_arms.count + 1
+    def play(self, state: int) -> Play:
+        if self.briefing.player not in self.speakers:
+            return pull_own(0)
+        if len(self.speakers) == 1 or self.briefing.problem == "full":  # there is nothing to pool
+            return (yield from super().play(state))
+        count, me = self.joint_arms.count, self.speakers.index(self.briefing.player)
+        bets, visits, has_origin = Bets(self, self.gamma, sharers=len(self.speakers)), 0, False
+        public, centres, zoom = np.zeros((count, len(self.speakers))), np.zeros(count), np.zeros(count, int)
+        shares: Ints | None = np.full(count, LEAST_BLOCK)
+        while shares is not None:
+            visits += yield from self.play_epoch(bets, shares)
+            radii = bets.radius(bets.counts)
+            own, pending = bets.upper - radii, shares > 0
+            while len(subjects := pending.nonzero()[0][: None if has_origin else 1]):
+                steps = STEP * radii[subjects] * ZOOM ** zoom[subjects]
+                moved = np.rint((own[subjects] - public[subjects, me]) / steps)
+                moves, visits = yield from self.exchange(moved, int(centres.argmax()), visits)
+                public[subjects] += moves * steps[:, None]
+                # A word at the limit is followed by coarser ones, and those by finer ones again.
+                zoomed = zoom[subjects] + 2 * (abs(moves) == LIMIT).any(axis=1) - 1
+                zoom[subjects], pending[subjects] = np.minimum(np.maximum(zoomed, 0), 100), zoomed >= 0
+                if not (has_origin or pending[0]):  # joint arm 0 goes alone, so that a common offset is sent only once
+                    public[:], has_origin = public[0], True
+                centres = public.sum(axis=1) / len(self.speakers)
+            shares = self.share_out(bets, centres, visits)
+        return centres.argmax()
 
-    def level(self, pulls: Ints) -> Floats:
-        return super().level(pulls) / max(1, len(self._speakers))
-
-    def observe(self, seen: Observations) -> None:
-        cells = seen.cells
-        signals = self._signalling[cells]
-        if not signals.any():
-            return super().observe(seen)
-        self.bounds.add(seen.keys[~signals], seen.rewards[~signals])
-        played, cells = seen.played, cells[signals]
-        assert played is not None
-        places = self._heard[cells] + ranks(cells)
-        np.add.at(self._heard, cells, 1)
-        inside = places < self._message.shape[1]
-        self._message[cells[inside], places[inside]] = played[signals][inside]
-
-    def decide(self, request: Request) -> Orders:
-        player = self.briefing.player
-        if self.briefing.arms[player] == 1:
-            only_arm = np.zeros_like(request.cells)
-            return Orders(request.cells, only_arm, unknown=self.joint_arms.others(player), mode=SILENT)
-        return super().decide(request)
-
-    def proceed(self, cells: Ints, visits: Ints) -> None:
-        if not self._speakers:
-            return super().proceed(cells, visits)
-        signalled = self._signalling[cells]
-        self.refresh(cells[~signalled], self._own)
-        if signalled.any():
-            self._receive(cells[signalled])
-        sending = self._signalling[cells] = self.pending[cells].any(axis=1)
-        if sending.any():
-            self._send(cells[sending], visits[sending])
-        if not sending.all():
-            self.begin_epoch(cells[~sending], visits[~sending])
-
-    def _words(self, cells: Ints) -> _Words:
-        subjects = self.pending[cells]
-        # The first joint arm goes alone, so that a large common offset is sent only once.
-        subjects[~self._has_origin[cells], 1:] = False
-        rows, joint_arms = subjects.nonzero()
-        places = (np.arange(len(rows)) - rows.searchsorted(rows))[:, None] * len(_BITS) + _BITS
-        keys = cells[rows], joint_arms
-        return _Words(rows, keys, places, _STEP * self.radius(self.pulls[keys]) * _ZOOM ** self._zoom[keys])
-
-    def _send(self, cells: Ints, visits: Ints) -> None:
-        rows, keys, places, steps = self._words(cells)
-        player = self.briefing.player
-        moved = self._own[keys] - self._public[..., self._speakers.index(player)][keys]
-        codes = _CODES[np.rint(moved / steps).clip(-_LIMIT, _LIMIT).astype(np.intp) + _LIMIT]
-
-        base = self._base[cells] = self.centres[cells].argmax(axis=1)
-        lengths = np.bincount(rows) * len(_BITS)
-        width = lengths.max() + 1
-        message = base[:, None].repeat(width, axis=1)
-        message[rows[:, None], places] = self.joint_arms.deviate(base[rows, None], player, codes[:, None] >> _BITS & 1)
-        repeats = (np.arange(width) < lengths[:, None]).astype(np.int64)
+    def exchange(self, moved: Ints, base: int, visits: int) -> Play:
+        """Send this player's moves. Returns every speaker's, as (words, speakers), and the visits by then."""
+        bits = BITS[np.minimum(np.maximum(moved, -LIMIT), LIMIT).astype(int) + LIMIT].ravel()
+        message, repeats = np.full(len(bits) + 1, base), np.ones(len(bits) + 1, int)
+        message[:-1] += bits * (self.joint_arms.deviate(base, self.briefing.player) - base)
         # Padding, by under 1/32 of the visits so far, lets the messages of different trials end together.
-        grid = 1 << np.maximum(np.frexp(visits)[1].astype(np.int64) - 6, 0)
-        repeats[np.arange(len(cells)), lengths] = -(visits + lengths) % grid
-        self._heard[cells] = 0
-        self.itineraries.begin(cells, visits, message, repeats)
-
-    def _receive(self, cells: Ints) -> None:
-        rows, keys, places, steps = self._words(cells)
-        played, base = self._message[cells[rows, None], places], self._base[cells[rows, None]]
-        bits = [self.joint_arms.part(played, one) != self.joint_arms.part(base, one) for one in self._speakers]
-        moves = _MOVES.take(np.array(bits) @ (1 << _BITS), mode="clip").T
-        self._public[keys] += moves * steps[:, None]
-        self.centres[keys] = self._public[keys].mean(axis=1)
-
-        # A word at the limit is followed by coarser ones, and those by finer ones again.
-        zoom = self._zoom[keys] + np.where(abs(moves).max(axis=1) == _LIMIT, 1, -1)
-        self._zoom[keys], self.pending[keys] = zoom.clip(0, 100), zoom >= 0
-        if len(found := cells[~self._has_origin[cells] & ~self.pending[cells, 0]]):
-            self._public[found], self.centres[found] = self._public[found, :1], self.centres[found, :1]
-            self._has_origin[found] = True
+        repeats[-1] = -(visits + len(bits)) % (1 << max(visits.bit_length() - 6, 0))
+        seen = yield pull(message, repeats=repeats, rewards=False)
+        heard = self.parts[seen.played[0, : len(bits)].reshape(-1, 4)] != self.parts[base]
+        return MOVES.take(PLACE_VALUES @ heard, mode="clip"), visits + seen.visits

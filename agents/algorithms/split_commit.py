@@ -1,17 +1,14 @@
 """Planned exploration for problem C. It is this project's, and its regret is measured, not proved."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.agents.algorithms.likelihoods import Likelihoods
-from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents import FOREVER, Briefing, Play, Script, pull
+from unspoken.agents.estimators import Clusters, Likelihoods
 from unspoken.agents.parameters import log_horizon, number
 from unspoken.protocol.arrays import Bools, Floats, Ints
-from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import FOREVER, OBSERVE, SILENT, Orders
 
 _LARGEST_TABLE = 2**18  # links × joint arms held at once
 
@@ -50,6 +47,7 @@ class Stage:
     def __init__(self, means: Floats, members: Bools, links: Links, visits: float) -> None:
         """`means` is (clusters, joint arms), and `visits` is what a state can expect in all."""
         self.members, self._means, self._visits = members, means, visits
+        self.in_doubt: list[int] = members.nonzero()[0].tolist()
         self._following: dict[int, Stage] = {}
         self._links: Links | None = None
         table = means[members]
@@ -73,13 +71,13 @@ class Stage:
             assert self._links is not None
             members = self._links.component(likeliest, len(self.members))
             stage = Stage(self._means, members, self._links.only(members[self._links.one]), self._visits)
-            self._following |= dict.fromkeys(members.nonzero()[0].tolist(), stage)
-            if len(self._following) == self.members.sum():
+            self._following |= dict.fromkeys(stage.in_doubt, stage)
+            if len(self._following) == len(self.in_doubt):
                 self._links = None  # with many clusters, links are most of a plan's memory
         return self._following[likeliest]
 
 
-class SplitCommit(GroupAgent):
+class SplitCommit(Script):
     """Pulls the arms that tell clusters apart most cheaply, until all players very likely agree, and then commits.
 
     Two clusters stay linked until the squared differences of their means, over all pulls, sum to
@@ -90,29 +88,16 @@ class SplitCommit(GroupAgent):
     settles = True
     assumes_normal_noise = True
 
-    def __init__(self, briefings: Sequence[Briefing], separation: float = 8) -> None:
-        super().__init__(briefings)
-        self.likelihoods = Likelihoods(briefings)
-        clusters, visits = len(self.likelihoods.clusters), self.briefing.rounds / self.briefing.states
-        lack = number("separation", separation, 0.001, 1e6) * self.briefing.sigma**2 * log_horizon(visits)
-        one, other = np.triu_indices(clusters, 1)
+    def __init__(self, briefing: Briefing, separation: float = 8) -> None:
+        self.clusters, visits = Clusters(briefing, by_promise=True), briefing.rounds / briefing.states
+        lack = number("separation", separation, 0.001, 1e6) * briefing.sigma**2 * log_horizon(visits)
+        one, other = np.triu_indices(len(self.clusters), 1)
         links = Links(one, other, np.full(len(one), lack))
-        roots = [Stage(means.T, np.ones(clusters, bool), links, visits) for means in self.likelihoods.by_arm]
-        self._stages = np.array(roots).repeat(self.briefing.states)
-        self._ends = np.array([root.pulls for root in roots]).repeat(self.briefing.states)
+        self.plan = Stage(np.asfortranarray(self.clusters.means), np.ones(len(self.clusters), bool), links, visits)
 
-    def observe(self, seen: Observations) -> None:
-        self.likelihoods.add(seen)
-
-    def decide(self, request: Request) -> Orders:
-        cells = request.cells
-        finished = cells[request.visits == self._ends[cells]]
-        if len(finished):
-            stages = self._stages[finished]
-            fit = np.where([stage.members for stage in stages], self.likelihoods.of(finished), -np.inf)
-            following = list(map(Stage.after, stages, fit.argmax(axis=1).tolist()))
-            self._stages[finished] = following
-            self._ends[finished] += [stage.pulls for stage in following]
-        ends = self._ends[cells]
-        joint_arms = np.array([stage.joint_arm for stage in self._stages[cells]])
-        return Orders(cells, joint_arms, visits=ends - request.visits, mode=np.where(ends < FOREVER, OBSERVE, SILENT))
+    def play(self, state: int) -> Play:
+        likelihoods, stage = Likelihoods(self, self.clusters), self.plan
+        while stage.pulls < FOREVER:
+            yield pull(stage.joint_arm, stage.pulls, into=likelihoods)
+            stage = stage.after(max(stage.in_doubt, key=likelihoods.fit.__getitem__))
+        return stage.joint_arm

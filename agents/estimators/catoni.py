@@ -17,6 +17,8 @@ class Catoni(Checkpointed):
     """Needs only E|X − μ|^(1 + epsilon) ≤ v. The interval runs from the root on the bins' lower edges, less the
     radius, to the root on their upper edges, plus the radius."""
 
+    bytes_per_key = 2400
+
     def __init__(self, keys: int, level: float, epsilon: float, v: float) -> None:
         self._constant = catoni_constant(epsilon)
         super().__init__(keys, level, epsilon, v)

@@ -1,19 +1,19 @@
 """Estimators too costly to refresh at every sample. Their intervals stand between checkpoints."""
 
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 
-from unspoken.agents.estimators.estimator import Estimator, Hold, Interval, Outlook
+from unspoken.agents.estimators.estimator import Estimator, Hold, Interval
 from unspoken.agents.keys import ranks
 from unspoken.agents.parameters import require_room
 from unspoken.protocol.arrays import Floats, Ints
-from unspoken.protocol.orders import FOREVER, HIGH, HIGH_SLOPE, LOW, LOW_SLOPE, open_corridors
+from unspoken.protocol.orders import FOREVER
 
 _BATCH = 64  # keys solved at once, so that their bins stay in the CPU cache
-_REACH = 8  # in units of sigma: how far from the estimate an outlook lets the next sample fall
+_REACH = 8  # in units of sigma: how far from the estimate a foreseen sample may fall
 _SLACK = 0.01  # of an interval's length: more than the error of any solver
-_STEEP = 1e200
 
 
 def next_checkpoint(count: Ints) -> Ints:
@@ -22,6 +22,10 @@ def next_checkpoint(count: Ints) -> Ints:
 
 
 class Checkpointed(Estimator):
+    bytes_per_key = 80
+    foresees = True
+    """Whether `_solve` takes an extra sample."""
+
     def __init__(self, keys: int, level: float, epsilon: float, v: float) -> None:
         require_room(keys, '; estimator = "truncated" has no limit')
         super().__init__(keys, level)
@@ -119,35 +123,20 @@ class Checkpointed(Estimator):
     def standing(self, keys: Ints) -> Interval:
         return Interval(self._lower[keys], self._upper[keys])
 
-    def samples_to_refresh(self, keys: Ints) -> Ints:
-        samples: Ints = self._due[keys] - self.count[keys]
-        return samples
+    def samples_to_refresh(self, keys: Any) -> Any:
+        return self._due[keys] - self.count[keys]
 
     def hold(self, keys: Ints, floor: Floats, ceiling: Floats) -> Hold:
         return Hold(self.samples_to_refresh(keys), None)
 
-    def outlook(self, keys: Ints, bar: Floats) -> Outlook:
-        """Sees past a checkpoint that is one sample away, by solving for that sample's worst cases.
-
-        Arms played in turn reach their checkpoints in consecutive rounds, which would otherwise cost a wake each.
-        """
-        (lower, upper), due = self.standing(keys), self._due[keys]
-        samples = due - self.count[keys]
-        near = (samples == 1).nonzero()[0]
-        if not len(near):
-            return Outlook(upper, lower, Hold(samples, None))
-        near_keys = keys[near]
-        if len(fresh := near_keys[self._foreseen_for[near_keys] != due[near]]):
+    def foreseen(self, keys: Ints) -> Floats:
+        """(4, keys), for keys that are one sample from a checkpoint: the greatest lower end and the least upper end
+        that it can bring, if that sample lies between the third and the fourth."""
+        if len(fresh := keys[self._foreseen_for[keys] != self._due[keys]]):
             self._foresee(fresh)
-        lower[near], upper[near], low, high = self._foreseen[:, near_keys]
-        samples[near] += next_checkpoint(due[near]) - due[near]
-        corridors = open_corridors(len(keys))
-        corridors[near, LOW], corridors[near, HIGH] = low, high
-        corridors[near, LOW_SLOPE], corridors[near, HIGH_SLOPE] = -_STEEP, _STEEP  # only the first sample is bound
-        return Outlook(upper, lower, Hold(samples, corridors))
+        return self._foreseen[:, keys]
 
     def _foresee(self, keys: Ints) -> None:
-        """Work out the worst cases of keys that are one sample from a checkpoint. They hold until it comes."""
         (lower, upper), centre = self.standing(keys), self.anchor[keys]
         known = np.isfinite(upper)
         centre[known] = (lower[known] + upper[known]) / 2

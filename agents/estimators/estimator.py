@@ -22,20 +22,13 @@ class Hold(NamedTuple):
     corridors: Floats | None
 
 
-class Outlook(NamedTuple):
-    """After each further sample that leaves the order standing, the interval reaches up to at least `least_upper`
-    and down to at least `greatest_lower`."""
-
-    least_upper: Floats
-    greatest_lower: Floats
-    hold: Hold
-
-
 class Estimator(ABC):
     """Each end of an interval fails with probability at most exp(−level).
 
     A key's results depend only on its own samples in order, never on how they are batched or on other keys.
     """
+
+    bytes_per_key = 16
 
     def __init__(self, keys: int, level: float) -> None:
         self.level = level
@@ -60,9 +53,3 @@ class Estimator(ABC):
     def standing(self, keys: Ints) -> Interval:
         """The intervals that an algorithm acts on from round to round."""
         return self.interval(keys, self.level)
-
-    def outlook(self, keys: Ints, bar: Floats) -> Outlook:
-        """Bounds on the standing intervals under an order, which keep `bar` inside them if they can."""
-        known = np.isfinite(bar)
-        hold = self.hold(keys, np.where(known, bar, -np.inf), np.where(known, bar, np.inf))
-        return Outlook(np.where(known, bar, -np.inf), np.where(known, bar, np.inf), hold)

@@ -17,6 +17,7 @@ class MedianOfMeans(Checkpointed):
         self.buckets = math.ceil(8 * level) | 1
         super().__init__(keys, level, epsilon, v)
         self._totals = np.zeros((keys, self.buckets))
+        self.bytes_per_key += 8 * self.buckets
 
     def radius(self, count: Ints, level: Floats | float) -> Floats:
         """σ · (8/⌊n/k⌋^ε)^(1/p), with 4 for 8 at ε = 1."""

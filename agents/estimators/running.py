@@ -1,6 +1,8 @@
 """Estimators that are a running sum, so that a corridor on the sum of rewards can guard their intervals."""
 
 import math
+import sys
+from typing import Any
 
 import numpy as np
 
@@ -9,10 +11,8 @@ from unspoken.agents.keys import ranks
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import HIGH, HIGH_SLOPE, LIMIT, LOW, LOW_SLOPE, open_corridors
 
-_ROUNDING = np.finfo(float).eps
+_ROUNDING = sys.float_info.epsilon
 _REACH = 16  # `hold` looks ahead to about this multiple of the count at most
-_CHORD = 4  # `hold_above` looks ahead by this fraction of the count: a quarter
-_HUGE = 1e200  # stands in for infinity in a slope
 
 
 class Running(Estimator):
@@ -21,7 +21,7 @@ class Running(Estimator):
     def __init__(self, keys: int, level: float, width: float, exponent: float) -> None:
         super().__init__(keys, level)
         self.total = np.zeros(keys)
-        self._width, self._exponent = width, exponent
+        self._width, self._exponent, self._curve = width, exponent, width * math.pow(level, exponent)
 
     def absorb(self, keys: Ints, rewards: Floats, levels: Floats | None = None) -> None:
         # Unlike a sum, np.add.at adds in order, so the result does not depend on the batches.
@@ -57,26 +57,31 @@ class Running(Estimator):
         room, last = first * radius, first + length
         growth = (last * self.radius(last, self.level) - room) / length
         room -= error * (length + 8) * last
-        corridors = self._widest_corridors(keys)
+        corridors = open_corridors(*keys.shape)
+        corridors[..., LIMIT] = self._limit(self.count[keys])
         corridors[..., LOW], corridors[..., LOW_SLOPE] = first * floor - total - room, low_slope - growth
         corridors[..., HIGH], corridors[..., HIGH_SLOPE] = first * ceiling - total + room, high_slope + growth
         return Hold(length.astype(np.int64) + 1, corridors)
 
-    def hold_above(self, keys: Ints, floor: Floats) -> Hold:
-        """`hold` with no ceiling, for rules that ask every few rounds. Its chord has a fixed shape, which is cheap."""
-        count, total = self.count.take(keys), self.total.take(keys)
-        first = count + 1.0
-        radius, floor = self.radius(first, self.level), np.minimum(np.maximum(floor, -_HUGE), _HUGE)
-        size = _ROUNDING * (abs(total) + first * (abs(floor) + radius))
-        samples = np.minimum(count // _CHORD, first * radius / (8 * size)).astype(np.int64) + 1
-        rounding = (samples + 8) * size
-        corridors = self._widest_corridors(keys)
-        corridors[:, LOW] = first * (floor - radius) - total + rounding
-        corridors[:, LOW_SLOPE] = floor - radius * (_CHORD * ((1 + 1 / _CHORD) ** (1 - self._exponent) - 1))
-        return Hold(samples, corridors)
+    def corridor(self, key: int, floor: float, ceiling: float, side: int = 1) -> tuple[float, ...]:
+        """The curved corridor in which upper > floor and lower < ceiling; with `side` -1, lower > floor and so on.
 
-    def _widest_corridors(self, keys: Ints) -> Floats:
-        return open_corridors(*keys.shape)
+        The environment goes on from this very total, so the margins need cover only the last few roundings.
+        """
+        curve = self._curve * (side - 1e-9)
+        low, high = floor + 8 * _ROUNDING * abs(floor), ceiling - 8 * _ROUNDING * abs(ceiling)
+        count = self.count.item(key)
+        return (
+            *((low, low) if floor > -math.inf else (floor, 0.0)),
+            *((high, high) if ceiling < math.inf else (ceiling, 0.0)),
+            *(self._limit(count), count, self.total.item(key), -curve, curve, 1 - self._exponent),
+        )
+
+    def samples_at_radius(self, radius: float) -> float:
+        return math.exp(min(math.log(self._curve / radius) / self._exponent, 100))
+
+    def _limit(self, count: Any) -> Any:
+        return math.inf
 
 
 class Mean(Running):
@@ -106,8 +111,6 @@ class Truncated(Running):
         threshold = self.threshold(self.count[keys] + ranks(keys) + 1, self.level if levels is None else levels)
         super().absorb(keys, np.where(abs(rewards) > threshold, 0, rewards))
 
-    def _widest_corridors(self, keys: Ints) -> Floats:
+    def _limit(self, count: Any) -> Any:
         # A corridor sees raw rewards, so the order must lapse at any reward that might be truncated.
-        corridors = open_corridors(*keys.shape)
-        corridors[..., LIMIT] = self.threshold(self.count[keys] + 1, self.level)
-        return corridors
+        return self.threshold(count + 1, self.level) * (1 - 1e-12)

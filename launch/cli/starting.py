@@ -7,7 +7,7 @@ import click
 
 from unspoken.launch.cli import options
 from unspoken.launch.cli.output import command, say
-from unspoken.launch.errors import InputError
+from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.secrecy import fresh_seed
 
 _STARTER = Path(__file__).with_name("starter")
@@ -36,15 +36,29 @@ def list_all() -> None:
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=options.PATH, default=Path())
-def init(folder: Path) -> None:
+@click.option("--from", "algorithm", metavar="ALGORITHM", help="Start from a copy of this built-in's file.")
+def init(folder: Path, algorithm: str | None) -> None:
     """Write a commented experiment and an agent to start from."""
     names = ("experiment.toml", "agent.py")
+    experiment, agent = _copy_of(algorithm) if algorithm else ((_STARTER / name).read_text("utf-8") for name in names)
     if taken := [str(folder / name) for name in names if (folder / name).exists()]:
         raise InputError(f"{' and '.join(taken)} would be overwritten. Name another folder: unspoken init DIR")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            (folder / name).write_bytes((_STARTER / name).read_bytes().replace(b"SEED", fresh_seed().encode()))
+        for name, text in zip(names, (experiment.replace("SEED", fresh_seed()), agent), strict=True):
+            (folder / name).write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"{folder} cannot be written: {error.strerror}") from None
     say(f"Wrote {folder / names[0]} and {folder / names[1]}. Next: {command('run', folder / names[0])}")
+
+
+def _copy_of(algorithm: str) -> tuple[str, str]:
+    """An experiment that plays a copy of a built-in beside the original, and that copy."""
+    import inspect
+
+    from unspoken.agents.catalogue import BUILT_IN, built_in_named
+
+    if (name := built_in_named(algorithm)) is None:
+        raise InputError(f"--from: `{algorithm}` is not built in. {suggest(algorithm, BUILT_IN, 'algorithms')}")
+    experiment = (_STARTER / "copy.toml").read_text("utf-8").replace("CLASS", BUILT_IN[name].name)
+    return experiment.replace("BUILT-IN", name), Path(inspect.getfile(BUILT_IN[name].load())).read_text("utf-8")

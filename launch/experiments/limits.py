@@ -9,6 +9,7 @@ CLUSTERS = 1_000
 STATE_ARMS = 2**25  # states × joint arms
 CLUSTER_ARMS = 2**22  # clusters × joint arms
 STATE_CLUSTERS = 2**22  # states × clusters
+PLANNED_PAIRS = 2**26  # pairs of clusters × joint arms, for split-commit
 MAGNITUDE = 1e12  # of a mean, a scale or a reward in data
 TEAMS = 100
 SWEEP_POINTS = 1_000

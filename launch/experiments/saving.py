@@ -11,7 +11,7 @@ from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.teams import filled_team
 from unspoken.launch.players.roster import Roster
 
-_PATH_KEYS = ("algorithm", "files", "nature", "data")
+_PATH_KEYS = ("algorithm", "files", "nature", "data", "estimator")
 
 
 def copies(inputs: Inputs) -> dict[Path, str]:
@@ -96,7 +96,8 @@ def _references(study: Study) -> dict[Any, str]:
 def _relocated(value: Any, key: str, references: dict[Any, str]) -> Any:
     if isinstance(value, dict):
         return {
-            name: entry if name == "params" else _relocated(entry, name, references) for name, entry in value.items()
+            name: entry if key == "params" and name != "estimator" else _relocated(entry, name, references)
+            for name, entry in value.items()
         }
     if isinstance(value, list):
         return [_relocated(entry, key, references) for entry in value]

@@ -79,7 +79,10 @@ def _one_params(value: Any) -> dict[str, Any]:
     for name in value:
         if not isinstance(name, str):
             raise ValueError(f"must have text for keys, as in a TOML file, not {shown(name)}")
-    return {name: _storable(entry) for name, entry in value.items()}
+    return {
+        name: entry if name == "estimator" and isinstance(entry, type) else _storable(entry)
+        for name, entry in value.items()
+    }
 
 
 def _storable(value: Any) -> Any:

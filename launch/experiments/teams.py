@@ -1,15 +1,17 @@
 """Resolves each [[team]] into code, parameters and information, and refuses one that cannot play its game."""
 
+import dataclasses
 import math
 from typing import Any
 
-from unspoken.agents.catalogue import BUILT_IN
+from unspoken.agents.catalogue import BUILT_IN, built_in_named
 from unspoken.agents.parameters import RefusalError
+from unspoken.agents.runtime.scripts import ScriptAdapter
 from unspoken.agents.traits import Traits, defaults
 from unspoken.environment.information import Information, brief
 from unspoken.environment.noise import Normal, Tails, derive_tails
 from unspoken.launch.errors import SettingError, suggest
-from unspoken.launch.experiments import schema
+from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
 from unspoken.launch.experiments.study import Point, Study, blaming
 from unspoken.launch.players.inspection import inspect_member
@@ -17,6 +19,7 @@ from unspoken.launch.players.roster import Member, Roster, code_digest
 from unspoken.launch.running.options import Options
 
 _BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.V}
+_CELL_BYTES = 2500
 
 
 def resolve_teams(study: Study, options: Options, served: bool = False) -> list[list[Roster]]:
@@ -46,9 +49,9 @@ def resolve_teams(study: Study, options: Options, served: bool = False) -> list[
                     key = f"team[{index}]"
                     members = team_members(key, team, point, study.inputs, served)
                     files = () if served else study.inputs.readable(f"{key}.files", team.files or ())
-                    if own_code == any(member.label not in BUILT_IN for member in members):
+                    if own_code == any(not (member.code and member.code.is_built_in) for member in members):
                         traits = [traits_of(key, team, member, files) for member in members]
-                        rosters[place, index] = _roster(index, team, point, members, traits, files)
+                        rosters[place, index] = _roster(index, team, point, members, traits, files, study.inputs.stored)
         return rosters
 
     rosters = resolve(own_code=False) | resolve(own_code=True)
@@ -75,7 +78,7 @@ def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, serv
     ):
         params = {name: value for name, value in params.items() if name not in _BRIEFING_KEYS}
         label = algorithm.__name__ if isinstance(algorithm, type) else algorithm
-        if isinstance(algorithm, str) and (name := label.lower().replace("_", "-")) in BUILT_IN:
+        if isinstance(algorithm, str) and (name := built_in_named(label)):
             members.append(Member(name, BUILT_IN[name], params))
         elif isinstance(algorithm, str) and ":" not in algorithm and not algorithm.endswith(".py"):
             hint = suggest(algorithm, BUILT_IN, 'algorithms, besides your own "file.py:Class",')
@@ -84,11 +87,40 @@ def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, serv
             members.append(Member(label, None, params))
         else:
             members.append(inputs.member(f"{key}.algorithm", algorithm, params))
-    return members
+    return [with_estimator(f"{key}.params.estimator", member, inputs, served) for member in members]
+
+
+def with_estimator(key: str, member: Member, inputs: Inputs, served: bool = False) -> Member:
+    """Where the parameter `estimator` names a class, that travels with the algorithm's code."""
+    reference, built_in = member.params.get("estimator"), member.label in BUILT_IN
+    marks = (":", ".py") if built_in else (".py:", ".class:")
+    if not (isinstance(reference, type) or (isinstance(reference, str) and any(mark in reference for mark in marks))):
+        return member
+    if served or member.code is None:
+        raise SettingError(
+            key,
+            "a server sends no code. Copy the algorithm with `unspoken init --from`, import the estimator's class "
+            "there, and have each seat bring that with --agent",
+        )
+    estimator = inputs.member(key, reference, {})
+    assert estimator.code is not None
+    for name in member.code.sources.keys() & estimator.code.sources.keys():
+        if member.code.sources[name] != estimator.code.sources[name]:
+            raise SettingError(key, f"the estimator and the algorithm use two modules called `{name}`. Rename one")
+    code = dataclasses.replace(
+        member.code, sources={**member.code.sources, **estimator.code.sources}, estimator=estimator.code
+    )
+    return Member(member.label, code, member.params | {"estimator": estimator.label}, member.folder or estimator.folder)
 
 
 def _roster(
-    index: int, team: schema.Team, point: Point, members: list[Member], traits: list[Traits], files: tuple[str, ...]
+    index: int,
+    team: schema.Team,
+    point: Point,
+    members: list[Member],
+    traits: list[Traits],
+    files: tuple[str, ...],
+    stored: bool,
 ) -> Roster:
     key, game = f"team[{index}]", point.game
     problems = sorted({entry.problem for entry in traits if entry.problem})
@@ -109,9 +141,16 @@ def _roster(
         knows="means" if isinstance(knows, dict) else knows,
         error=knows["error"] if isinstance(knows, dict) else 0.0,
     )
-    for player, member in enumerate(members):
-        if member.label in BUILT_IN and member not in members[:player]:
-            _try_out(key, member, point, information, player, "sigma" in stated)
+    trial_bytes = game.states * (_CELL_BYTES + 64 * game.clusters) + 32 * game.clusters * game.joint_arms
+    tables = [0]
+    for player, (member, entry) in enumerate(zip(members, traits, strict=True)):
+        try:
+            if entry.assumes_normal_noise and not (isinstance(game.law, Normal) or "sigma" in stated):
+                raise RefusalError("it assumes normal noise. To run it on other noise, set params = { sigma = ... }")
+            if member.label in BUILT_IN and member not in members[:player]:
+                tables.append(_try_out(member, point, information, player, stored))
+        except RefusalError as error:
+            raise SettingError(key, f"{member.label} cannot play: {error}") from None
     return Roster(
         name=point.team_names[index],
         members=tuple(members),
@@ -120,6 +159,7 @@ def _roster(
         groupable=all(entry.groupable for entry in traits),
         decides_every_round=any(entry.decides_every_round for entry in traits),
         settles=all(entry.settles for entry in traits),
+        trial_bytes=trial_bytes + max(tables) * game.states * game.joint_arms,
     )
 
 
@@ -152,16 +192,21 @@ def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
     return tails._replace(v=v)
 
 
-def _try_out(key: str, member: Member, point: Point, information: Information, player: int, told_sigma: bool) -> None:
-    """A built-in algorithm checks its parameters and its briefing as it is constructed."""
-    assert member.code is not None
-    with member.code.loaded() as kind:
-        try:
-            if kind.assumes_normal_noise and not (isinstance(point.game.law, Normal) or told_sigma):
-                raise RefusalError("it assumes normal noise. To run it on other noise, set params = { sigma = ... }")
-            kind([brief(point.game, information, point.seed, 0)[player]], **member.params)
-        except RefusalError as error:
-            raise SettingError(key, f"{member.label} cannot play: {error}") from None
+def _try_out(member: Member, point: Point, information: Information, player: int, stored: bool) -> int:
+    """A built-in checks its parameters and its briefing as it starts. Returns the bytes that it keeps for an arm."""
+    game, briefing = point.game, brief(point.game, information, point.seed, 0)[player]
+    pairs = game.clusters * (game.clusters - 1) // 2
+    if member.label == "split-commit" and pairs * game.joint_arms > limits.PLANNED_PAIRS and not stored:
+        raise RefusalError(
+            f"it plans over {pairs:,} pairs of clusters × {game.joint_arms:,} joint arms, and the limit is "
+            f"{limits.PLANNED_PAIRS:,}"
+        )
+    # A user's estimator is never imported here.
+    params = member.params | ({"estimator": "catoni"} if member.code and member.code.estimator else {})
+    adapter = ScriptAdapter([briefing], BUILT_IN[member.label].load(), lambda trial: params)
+    adapter.start(states=1)
+    adapter.resume(adapter.cells[0], 0)
+    return sum(table.bytes_per_key for table in adapter.tables.values())
 
 
 def filled_team(team: schema.Team, roster: Roster) -> dict[str, Any]:
@@ -169,13 +214,8 @@ def filled_team(team: schema.Team, roster: Roster) -> dict[str, Any]:
     information, filled = roster.information, team.as_dict()
     filled |= {"name": roster.name, "problem": information.problem, "knows": team.knows or information.knows}
     first = roster.members[0]
-    if (
-        first.label in BUILT_IN
-        and first.code
-        and not isinstance(team.algorithm, list)
-        and not isinstance(team.params, list)
-    ):
-        with first.code.loaded() as kind:
-            filled["params"] = {name: value for name, value in defaults(kind).items() if value is not None}
+    if first.label in BUILT_IN and not isinstance(team.algorithm, list) and not isinstance(team.params, list):
+        usual = defaults(BUILT_IN[first.label].load())
+        filled["params"] = {name: value for name, value in usual.items() if value is not None}
         filled["params"] |= team.params or {}
     return filled

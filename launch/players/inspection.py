@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from unspoken.agents.catalogue import BUILT_IN
 from unspoken.agents.traits import Traits, describe
 from unspoken.launch.errors import InputError
 from unspoken.launch.players.process import PlayerProcess
@@ -19,7 +18,7 @@ def inspect_member(
 ) -> Traits:
     """Raises `InputError` unless the class is an agent that takes the member's parameters."""
     assert member.code is not None
-    if member.label in BUILT_IN or options.in_process:
+    if member.code.is_built_in or options.in_process:
         report = describe(member.code, member.params)
     else:
         try:

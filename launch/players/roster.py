@@ -34,6 +34,9 @@ class Roster:
 
 def code_digest(code: Code) -> str:
     """A hash of the class's name and local code, wherever its files lie."""
+    if code.is_built_in:  # a run's hash of the built-ins' source is kept apart, and their modules may move
+        return ""
     texts = sorted(source.text for source in code.sources.values() if source.text is not None)
     parts = [code.name.encode(), code.pickled or b"", *(texts or [code.module.encode()])]
+    parts += [code_digest(code.estimator).encode()] if code.estimator else []
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

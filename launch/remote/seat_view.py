@@ -26,7 +26,7 @@ from unspoken.protocol.messages import (
     expect,
     read_array,
 )
-from unspoken.protocol.orders import CELL, HEAD, MODE, SILENT, count_orders
+from unspoken.protocol.orders import CELL, HEAD, MODE, SILENT, TIMED, count_orders
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
@@ -99,8 +99,10 @@ class SeatView(Screen):
 
     def _note_silence(self, start: Start, reply: Reply) -> None:
         """A silent order gets no reports, so its arm stands in for its visits."""
-        orders = read_array(reply.orders, "<i8", count_orders(reply, 1), HEAD + 2 * reply.steps)
-        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] == SILENT)][-_VISITS:].tolist():
+        orders = read_array(reply.orders, "<i8", count_orders(reply, 1)[0], HEAD + 2 * reply.steps)
+        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~TIMED == SILENT)][
+            -_VISITS:
+        ].tolist():
             arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * PROBLEMS[start.problem].shows_actions
             self._visits.append([*[str(order[CELL])] * (start.states > 1), str(arm), *unasked, "not asked"])
 

@@ -10,7 +10,7 @@ from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import Watcher, greet, serve, starts
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.teams import team_members
+from unspoken.launch.experiments.teams import team_members, with_estimator
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
 from unspoken.launch.running.options import Options
@@ -36,6 +36,8 @@ class Archive:
         self.study = read_saved(path, manifest)
         self.isolation: set[str] = set()
         """The layers that some replay lacked."""
+        self.own_code_at: set[int] = set()
+        """The sweep points at which a user's code has been replayed."""
         self._agents, self._supplied = agents, Inputs(Path.cwd())
         self._files = self._supplied.readable("--file", files)
         point = self.study.points[0]
@@ -53,7 +55,10 @@ class Archive:
         name, team = point.team_names[group.team], point.experiment.team[group.team]
         member = team_members(f"team[{group.team}]", team, point, self.study.inputs, self.manifest["served"])[player]
         reference = self._agents.get(f"{name}/{player}", self._agents.get(name))
-        return self._supplied.member("--agent", reference, member.params) if reference else member
+        if not reference:
+            return member
+        supplied = self._supplied.member("--agent", reference, member.params)
+        return with_estimator("--agent", supplied, self.study.inputs)
 
     def check_record(self, group: Group) -> None:
         if file_digest(record_path(self.path, group.name)) != group.record:
@@ -84,8 +89,12 @@ class Archive:
         hidden, options = {self.path.absolute()}, dataclasses.replace(self.options, sandbox=True)
         script = Script(player, read_blocks(record_path(self.path, group.name), point.game, len(trials), rows))
 
+        member = self.member(group, player)
+        if member.code and not member.code.is_built_in:
+            self.own_code_at.add(group.point)
+
         with PlayerProcess(
-            self.member(group, player),
+            member,
             files,
             hidden,
             options,

@@ -13,7 +13,7 @@ from unspoken.launch.storage.groups import Group
 from unspoken.launch.storage.machine import machine
 
 FAILED, FOREIGN = "FAILED", "cannot be regenerated"
-_REPEATS = 8
+_REPEATS = 12  # a fair coin between two arms ends in the same round of all twelve once in 4,000
 
 Fault = DivergenceError | PlayerError
 
@@ -22,6 +22,11 @@ def other_python(group: Group) -> str | None:
     """The minor version under which the group was played, unless it is this one."""
     played = ".".join(group.machine["python"].split(".")[:2])
     return None if played == PYTHON else played
+
+
+def is_recorded(code: Code, group: Group, player: int) -> bool:
+    """Whether a user's code is that which played."""
+    return code.is_built_in or code_digest(code) == group.code[player]
 
 
 def diagnose(archive: Archive, group: Group, player: int, code: Code, error: Fault, singly: bool) -> tuple[str, str]:
@@ -37,7 +42,7 @@ def diagnose(archive: Archive, group: Group, player: int, code: Code, error: Fau
         return FAILED, f"{what}. Likely cause: {cause}.{crash}"
 
     recorded = archive.manifest["versions"].get("built_ins")
-    if code_digest(code) != group.code[player]:
+    if not is_recorded(code, group, player):
         return failed("changed agent code, whose hash is not the recorded one")
     if code.is_built_in and recorded not in (None, source_digest()):
         return failed("a changed built-in: the hash of the built-ins' source is not the recorded one")

@@ -7,16 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from unspoken.agents.catalogue import BUILT_IN
 from unspoken.agents.code import PYTHON
 from unspoken.environment.match import DivergenceError
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import PlayerError
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.secrecy import is_guessable
-from unspoken.launch.players.roster import code_digest
 from unspoken.launch.replay.archive import Archive
-from unspoken.launch.replay.diagnosis import FOREIGN, diagnose, other_python
+from unspoken.launch.replay.diagnosis import FOREIGN, diagnose, is_recorded, other_python
 from unspoken.launch.reporting.summary import Table, aligned
 from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import DamageError
@@ -96,10 +94,6 @@ def verify_folder(
         Archive(path, manifest, agents, files, options),
         sorted(groups, key=lambda one: (one.point, one.outcome.trials)),
     )
-    verification.guessable_seed = any(
-        is_guessable(point.seed) and any(set(team["algorithms"]) - BUILT_IN.keys() for team in saved["teams"])
-        for point, saved in zip(archive.study.points, manifest["points"], strict=True)
-    )
     total, done = sum(len(group.code) for group in groups), 0
     for team, name in enumerate(archive.study.points[0].team_names):
         played = [group for group in groups if group.team == team]
@@ -110,6 +104,7 @@ def verify_folder(
             assert verdict is not None
             verification.verdicts.append(verdict)
             done += len(own)
+    verification.guessable_seed = any(is_guessable(archive.study.points[place].seed) for place in archive.own_code_at)
     if archive.isolation:
         verification.notes.append(f"This system gave the replays no {' or '.join(sorted(archive.isolation))}.")
     return verification
@@ -136,7 +131,7 @@ def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> 
             advice = f"its class is stored as the bytecode of another Python version. Verify with Python {python}."
             yield Verdict(team, player, FOREIGN, matched, advice)
             return
-        same_code = code_digest(member.code) == group.code[player]
+        same_code = is_recorded(member.code, group, player)
         try:
             archive.check_record(group)
             _compare(archive.replay(group, player, trial), group)

@@ -36,7 +36,7 @@ def test_laws_agree_with_scipy(law, reference):
     ("law", "scale", "stated", "expected"),
     [
         (Normal(), 0.2, {}, (0.2, 1, 0.04)),
-        (Normal(), 0, {}, (1e-6, 1, 1e-12)),
+        (Normal(), 0, {"floor": 1e-6}, (1e-6, 1, 1e-12)),
         (Student(3), 0.5, {}, (0.866, 1, 0.75)),
         (Pareto(2), 0.25, {}, (0.41, 0.5, 0.263)),
         (Spike(0.001), 50, {"epsilon": 0.5}, (0.51, 0.5, 0.364)),

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from tests.launch.remote import Table, succeed
-from tests.support import descendants, digests, experiment, play, wait_for, write
-from unspoken.launch import InputError, load, run, verify
+from tests.support import SMALL, descendants, digests, experiment, play, wait_for, write
+from unspoken.launch import InputError, RunError, load, run, verify
 
 AGENT = """
     import pathlib, time
@@ -48,9 +48,12 @@ def test_digests_equal_a_local_runs_even_when_a_worker_is_killed(here):
         "scheduler.json",
     )
     with Table(here) as table:
-        table.start("scheduler", *local, "--port", 0, program=dask)
+        without_project = "import sys; sys.modules['unspoken'] = None; from dask.__main__ import main; main()"
+        table.start("scheduler", *local, "--port", 0, program=[sys.executable, "-c", without_project])
         wait_for(lambda: (here / "scheduler.json").exists() and (here / "scheduler.json").read_text().endswith("}"))
         address = json.loads((here / "scheduler.json").read_text())["address"]
+        with pytest.raises(RunError, match="it has had no workers for 1 seconds"):
+            run(experiment(SMALL, "mucb"), "unstaffed", cluster=address, deadline=1)
         launcher = table.start("run", path, "--out", "out", "--cluster", address, "--group-size", 2, "--no-report")
         workers = [table.start("worker", *local, "--nthreads", 1, "--no-nanny", program=dask) for _ in range(2)]
         busy = wait_for(lambda: next((worker for worker in workers if len(descendants(worker.pid)) >= 3), None))

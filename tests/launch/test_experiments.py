@@ -1,12 +1,18 @@
 """Experiment files: what is accepted, and what is said about the rest."""
 
+import ntpath
 import subprocess
 import tomllib
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import SMALL, digests, experiment, play, unspoken, write
 from unspoken.launch import InputError, run
+from unspoken.launch.cli import playing
+from unspoken.launch.cli.options import given
+from unspoken.launch.experiments import saving
 from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.experiments.study import read_study
 
@@ -169,6 +175,28 @@ def test_list_shows_algorithms_parameters_and_experiments(here):
 def test_init_writes_a_working_start_and_overwrites_nothing(here):
     assert unspoken("init", cwd=here).returncode == 0
     assert play(here / "experiment.toml", rounds=200).teams == ["mine", "mucb"]
+    assert unspoken("init", "other", cwd=here).returncode == 0
+    seeds = {
+        tomllib.loads(path.read_text())["seed"]
+        for path in (here / "experiment.toml", here / "other" / "experiment.toml")
+    }
+    assert [len(bytes.fromhex(seed)) for seed in seeds] == [16, 16]
     write(here / "agent.py", "mine")
     assert unspoken("init", cwd=here).returncode == 2
     assert (here / "agent.py").read_text() == "mine"
+
+
+def test_inputs_on_two_windows_drives_are_both_copied(monkeypatch):
+    monkeypatch.setattr(saving, "Path", PureWindowsPath)
+    monkeypatch.setattr(saving, "os", SimpleNamespace(path=ntpath))
+    code, data = PureWindowsPath("C:/lab/agent.py"), PureWindowsPath("D:/data/rows.csv")
+    places = saving.copies(SimpleNamespace(files={code: None, data: None}, references={}, roots=set()))
+    assert places == {code: "record/inputs/drive-0/agent.py", data: "record/inputs/drive-1/rows.csv"}
+
+
+def test_switches_are_off_unless_given():
+    for arguments, expected in (
+        ([], {}),
+        (["--no-sandbox", "--no-report", "--lockstep"], {"sandbox": False, "report": False, "lockstep": True}),
+    ):
+        assert given(playing.run.make_context("run", ["demo", *arguments]).params) == {"experiment": "demo", **expected}

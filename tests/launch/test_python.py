@@ -37,7 +37,6 @@ def choose():
     return int(double(ARM) / sqrt(4))
 
 class Mine(Agent):
-    groupable = True
     weights = (0.5, 0.25)
 
     def __init__(self, briefing):
@@ -65,7 +64,7 @@ def script(source, here):
 
 def test_a_class_from_an_unguarded_script(here):
     finished = script(SCRIPT, here)
-    assert finished.stdout.splitlines() == ["the script runs once", "[0. 0.] 3"], finished.stderr
+    assert finished.stdout.splitlines() == ["the script runs once", "[0. 0.] 5"], finished.stderr
     assert finished.returncode == 0, finished.stderr
     assert not any(b"0.125" in path.read_bytes() for path in here.glob("out/record/inputs/*"))
     assert verify("out")
@@ -148,7 +147,7 @@ def test_the_check_passes_a_sound_agent_and_names_each_fault(zoo):
         def decide(self, request):
             return Orders(request.cells, request.visits % 6, visits=5)
 
-    check_agent("unspoken.agents.algorithms.multiple_k_intervals:MultipleKIntervalsB", latent=True, rounds=200)
+    check_agent("unspoken.agents.algorithms.multiple_k_intervals_b:MultipleKIntervalsB", latent=True, rounds=200)
     with pytest.raises(AssertionError, match="illegal arm"):
         check_agent("zoo.py:Breaks", params={"how": "too_large"})
     with pytest.raises(AssertionError, match="does not repeat its own actions"):
@@ -220,6 +219,6 @@ def test_what_a_saved_experiment_could_not_hold_is_refused(changes, complaint):
 
 def test_swept_values_keep_the_form_in_which_they_were_given(zoo):
     means = [{"best": 1, "gap": gap} for gap in np.array([0.5, 1])]
-    sweep = {"rewards.means": means, "team.mucb.algorithm": ["mucb", "zoo.py:Pooler"]}
+    sweep = {"rewards.means": means, "team.mucb.algorithm": ["mucb", "zoo.py:Unseeded"]}
     results = play(experiment(SMALL, "mucb", sweep=sweep, rounds=5), in_process=True)
-    assert results.select("mucb", {"rewards.means": means[1], "team.mucb.algorithm": "zoo.py:Pooler"}).point == 3
+    assert results.select("mucb", {"rewards.means": means[1], "team.mucb.algorithm": "zoo.py:Unseeded"}).point == 3

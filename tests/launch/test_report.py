@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from tests.support import HEAVY, LATENT, SMALL, experiment, unspoken
-from unspoken.launch import run
+from unspoken.agents import Agent
+from unspoken.launch import TeamError, run
 from unspoken.launch.experiments.study import read_study
 from unspoken.launch.reporting.bounds import bounds, heavy_tailed_bound, latent_bound
 from unspoken.launch.reporting.figures import plots
@@ -99,3 +100,38 @@ def test_a_bound_is_shown_only_where_its_assumptions_hold(game, algorithm, param
         assert (bound.value, objection in bound.note) == (None, True)
     else:
         assert bound.value > results.series[0].final_regret.max()
+
+
+def test_every_panel_of_a_large_sweep_is_drawn_and_each_points_tails_are_shown(here, monkeypatch):
+    monkeypatch.setattr("unspoken.launch.reporting.sweep_figure.MAX_PANELS", 2)
+    monkeypatch.setattr("unspoken.launch.reporting.figures.MAX_PANELS", 1)
+    sweep = {"rounds": [5], "rewards.scale": [0.1, 0.2, 0.3]}
+    results = run(experiment(SMALL, "random", sweep=sweep), in_process=True)
+    titles = [axes.get_title() for name in ("sweep", "sweep-2") for axes in results.figure(name).axes]
+    assert titles == [f"rewards.scale = {scale}" for scale in (0.1, 0.2, 0.3)]
+    assert results.figure("regret").get_supxlabel() == "The first 1 of 3 sweep points"
+    assert re.search(
+        r"rewards.scale = 0.3<.*>random<.*>0.3<.*>1<.*>0.09<", (results.path / "report.html").read_text(), re.DOTALL
+    )
+
+
+def test_no_figure_takes_the_rest_with_it(zoo, here, monkeypatch, caplog):
+    class Extreme(Agent):
+        def act(self, state):
+            for name, value in (("infinite", np.inf), ("none", np.nan), ("huge", 1e308 * (-1) ** self.briefing.player)):
+                self.record(name, value)
+            return 0
+
+    monkeypatch.setattr("unspoken.launch.reporting.figures._spread", lambda results: 1 / 0)
+    broken = {"algorithm": "zoo.py:Breaks", "params": {"how": "fraction"}}
+    with pytest.raises(TeamError, match="illegal arm"):
+        run(experiment(SMALL, Extreme, broken, rounds=20), "out", in_process=True)
+    page = (here / "out" / "report.html").read_text()
+    assert re.findall(r"The figure (\S+) could not be drawn", page + caplog.text) == ["final-regret"] * 2
+    assert all(text in page for text in ("Recorded: infinite", "Recorded: huge", "illegal arm"))
+
+
+def test_a_figure_saved_by_the_user_has_no_type_3_fonts(here):
+    run(experiment(SMALL, "mucb"), report=False, in_process=True).figure().savefig("figure.pdf")
+    content = (here / "figure.pdf").read_bytes()
+    assert (b"/Type3" in content, b"/FontFile2" in content) == (False, True)

@@ -93,7 +93,7 @@ def test_ctrl_c_prints_one_line_and_leaves_no_process(seconds, zoo, here):
         os.killpg(launcher.pid, signal.SIGINT)  # as a terminal does
         assert launcher.wait(30) == 130
         assert launcher.stderr.read().splitlines()[1:] == [
-            "Interrupted. Finished groups are saved, and `unspoken resume out` goes on."
+            "Interrupted. No group had finished, and `unspoken resume out` goes on."
         ]
     wait_for(lambda: not any(map(command_line, family)), 5)
     assert status(here) == "running"

@@ -4,6 +4,7 @@ import json
 import random
 import secrets
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -17,7 +18,7 @@ from tests.launch.remote import Relay, Table, succeed
 from tests.support import LATENT, SMALL, command_line, descendants, digests, experiment, play, unspoken, wait_for, write
 from unspoken.launch import load, verify
 from unspoken.launch.remote.hub import Hub
-from unspoken.launch.remote.seats import open_keyring, write_seats
+from unspoken.launch.remote.seats import needs_ipv6, numeric_address, open_keyring, write_seats
 
 GAME = experiment(LATENT, "multiple-k-intervals-b", "mdsee", rounds=20_000)
 LONG = experiment(SMALL, "mucb-intervals", rounds=400, trials=1)
@@ -251,3 +252,12 @@ def test_four_machines_with_a_link_cut_and_restored(hosts, table, here):
     assert all(text in server.output() for text in ("player 2 joined from 10.77.0.4", "player 1's link is back"))
     assert "starts again" not in server.output()
     assert as_if_local(here, settings)
+
+
+@pytest.mark.parametrize(
+    ("found", "ipv6", "bound"), [(["::1"], True, "tcp://[::1]:1"), (["::1", "127.0.0.1"], False, "tcp://127.0.0.1:1")]
+)
+def test_a_host_is_reached_over_ipv6_if_it_has_nothing_else(found, ipv6, bound, monkeypatch):
+    answers = [(socket.AF_INET6 if ":" in number else socket.AF_INET, 1, 6, "", (number, 0)) for number in found]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, port: answers)
+    assert (needs_ipv6("tcp://server:1"), numeric_address("tcp://server:1")) == (ipv6, bound)

@@ -1,12 +1,14 @@
-"""Results that a release stored must open, whole, in every later one. `stored` has a folder for each format."""
+"""Results that a release stored must open, whole, in every later one. `stored` has samples of each format."""
 
 import csv
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from unspoken.launch import load, verify
+from tests.support import digests, play
+from unspoken.launch import load, resume, verify
 from unspoken.launch.storage.tables import altered_tables
 
 
@@ -19,4 +21,15 @@ def test_stored_results_open_and_verify(archive, here):
     written = list(csv.DictReader((results.path / "trials.csv").read_text().splitlines()))
     assert [row["digest"] for row in written] == [digest for series in results for digest in series.digests]
     assert not altered_tables(results)
+    assert verify(results)
+
+
+def test_a_stored_sweep_keeps_the_briefings_that_it_was_played_with(here):
+    shutil.unpack_archive(Path(__file__).with_name("stored") / "format-1-tails.zip", here)
+    results = resume("format-1-tails", trials=3, report=False)
+    settings = tomllib.loads((results.path / "experiment.toml").read_text()) | {"sweep": {}}
+    told, today = (
+        settings | {"rewards": settings["rewards"] | {"shape": 2.5} | stated} for stated in ({"epsilon": 1}, {})
+    )
+    assert digests(results)[1, "mrucb-a"] == digests(play(told))[0, "mrucb-a"] != digests(play(today))[0, "mrucb-a"]
     assert verify(results)

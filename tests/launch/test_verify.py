@@ -1,10 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.support import LATENT, MATCHING, SMALL, experiment, unspoken, write
+from unspoken import agents
 from unspoken.agents.catalogue import BUILT_IN
-from unspoken.launch import resume, run, verify
+from unspoken.launch import InputError, resume, run, verify
 from unspoken.launch.replay import diagnosis
 from unspoken.launch.replay.diagnosis import FAILED, FOREIGN
 from unspoken.launch.replay.verification import DAMAGED, PASSED
@@ -70,15 +72,65 @@ def test_signalling_by_sleep_gets_through_the_sandbox_and_fails(zoo, here):
     assert "player 0:" not in finished.stdout
 
 
-def test_pooling_trials_fails(zoo):
-    result = verify(run(experiment(SMALL, "zoo.py:Pooler"), report=False))
-    assert statuses(result) == [FAILED, FAILED]
-    assert "carries knowledge between the trials" in str(result)
+def test_pooling_trials_fails_at_any_point_of_a_sweep(zoo):
+    sweep = {"team.mine.algorithm": ["zoo.py:Steady", "zoo.py:Pooler", "mucb"]}
+    settings = experiment(SMALL, {"name": "mine", "algorithm": "mucb", "problem": "A"}, arms=[2], sweep=sweep)
+    result = verify(run(settings, report=False))
+    assert statuses(result) == [FAILED]
+    assert all(text in str(result) for text in ("zoo.py:Pooler", "carries knowledge between the trials"))
+
+
+def test_a_global_generator_in_an_unwatched_run_is_named(here, monkeypatch):
+    write(here / "dice.py", LEARNER.replace("int(self.last > 0.5)", "__import__('random').randrange(2)"))
+    monkeypatch.setattr("unspoken.agents.sharing.Watch.check", lambda self: None)
+    shown = str(verify(run(experiment(SMALL, "dice.py:Learner", arms=[2]), report=False, in_process=True)))
+    assert ("global generator of `random`" in shown, "side channel" in shown) == (True, False)
+
+
+def test_a_changed_built_in_is_named_and_is_not_resumed(here, monkeypatch):
+    write(here / "game.toml", experiment(SMALL, "mrucb-a", arms=[2]))
+    copy = shutil.copytree(Path(agents.__file__).parents[1], here / "edited" / "unspoken")
+    monkeypatch.setenv("PYTHONPATH", str(copy.parent))
+    assert unspoken("run", "game.toml", "--out", "out", "--no-report", cwd=here).returncode == 0
+    path = copy / "agents" / "algorithms" / "mrucb_a.py"
+    path.write_text(path.read_text("utf-8").replace("argmax", "argmin"), "utf-8")
+    resumed, verified = unspoken("resume", "out", "--trials", 4, cwd=here), unspoken("verify", "out", cwd=here)
+    assert (resumed.returncode, "source of the built-in algorithms changed" in resumed.stderr) == (2, True)
+    assert (verified.returncode, "a changed built-in" in verified.stdout, "side channel" in verified.stdout) == (
+        1,
+        True,
+        False,
+    )
+
+
+def test_a_class_stored_by_another_python_is_not_run(here, monkeypatch):
+    class Mine(agents.Agent):
+        def act(self, state):
+            return 0
+
+    results = run(experiment(SMALL, Mine, trials=1, rounds=5), report=False)
+    for module in ("replay.diagnosis", "replay.verification", "storage.folder"):
+        monkeypatch.setattr(f"unspoken.launch.{module}.PYTHON", "3.99")
+    result = verify(results)
+    assert (statuses(result), "another Python version" in str(result)) == ([FOREIGN, FOREIGN], True)
+    with pytest.raises(InputError, match="bytecode of Python 3"):
+        resume(results.path, trials=2)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "seed", "guessable"),
+    [("zoo.py:Steady", 1, True), ("zoo.py:Steady", "0" * 32, True), ("zoo.py:Steady", None, False), ("mucb", 1, False)],
+)
+def test_the_verdict_says_when_a_users_code_could_guess_the_seed(algorithm, seed, guessable, zoo):
+    result = verify(run(experiment(SMALL, algorithm, seed=seed, trials=1, rounds=5, arms=[2]), report=False))
+    assert result
+    assert ("the seed can be guessed" in str(result), "Verified" in str(result)) == (guessable, not guessable)
 
 
 def test_unseeded_randomness_fails_unless_the_machine_differs(zoo, monkeypatch):
     results = run(experiment(SMALL, "zoo.py:Unseeded"), report=False)
-    assert "unseeded randomness" in str(verify(results))
+    shown = str(verify(results))
+    assert ("unseeded randomness" in shown, "side channel" in shown) == (True, False)
     monkeypatch.setattr(diagnosis, "machine", lambda: {"numpy": "0.1", "arithmetic": "other"})
     assert statuses(verify(results)) == [FOREIGN, FOREIGN]
 

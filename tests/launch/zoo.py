@@ -206,16 +206,22 @@ class Prober(Agent):
 
 
 class Pooler(Agent):
-    """Claims to be groupable, and sums the rewards of all the trials in its process."""
+    """Claims to be groupable, and sums the rewards of all the trials in its process where no run looks."""
 
     groupable = True
-    total = 0.0
 
     def act(self, state):
-        return int(Pooler.total * 1000) % 2
+        return int(getattr(sys, "pooled", 0) * 1000) % 2
 
     def observe(self, observation):
-        Pooler.total += observation.reward
+        sys.pooled = getattr(sys, "pooled", 0) + observation.reward
+
+
+class Steady(Agent):
+    groupable = True
+
+    def act(self, state):
+        return 0
 
 
 class Unseeded(Agent):

@@ -1,34 +1,26 @@
-"""An agent to start from. Each player runs its own copy, in its own process."""
-
-import math
+"""An algorithm to start from. Each player runs its own copy, in its own process."""
 
 import numpy as np
 
-from unspoken.agents import Agent, Briefing, JointArms, Observation
+from unspoken.agents import Briefing, Play, Script, pull
 
 
-class EpsilonGreedy(Agent):
-    problem = "A"  # a common reward, so all players learn the same means
-    groupable = True  # no global state, so trials may share a process
+class PhasedElimination(Script):
+    """Pulls the joint arms still in play, twice as often in each phase, and drops those that have fallen behind."""
 
-    def __init__(self, briefing: Briefing, exploration: float = 20) -> None:
-        self.joint_arms = JointArms(briefing.arms)
-        self.exploration = exploration
-        self.rng = np.random.default_rng(briefing.shared_seed)  # every player draws the same numbers
-        self.pulls, self.totals = np.zeros((2, briefing.states, math.prod(briefing.arms)))
-        self.choice = 0
+    problem = "A"  # a common reward, so all players drop the same arms
 
-    def act(self, state: int) -> tuple[int, ...]:
-        pulls = self.pulls[state]
-        chance = min(1, self.exploration / (1 + pulls.sum()))
-        self.record("chance of exploring", chance)
-        if self.rng.random() < chance:
-            self.choice = int(self.rng.integers(len(pulls)))
-        else:
-            self.choice = int(np.argmax(self.totals[state] / np.maximum(pulls, 1)))
-        # The whole joint arm, so that disagreements are counted. Only this player's coordinate is played.
-        return self.joint_arms.split(self.choice)
+    def __init__(self, briefing: Briefing, confidence: float = 4) -> None:
+        self.width = briefing.sigma * np.sqrt(confidence * np.log(briefing.rounds))
 
-    def observe(self, observation: Observation) -> None:
-        self.pulls[observation.state, self.choice] += 1
-        self.totals[observation.state, self.choice] += observation.reward
+    def play(self, state: int) -> Play:
+        active, totals = np.arange(self.joint_arms.count), np.zeros(self.joint_arms.count)
+        pulls, times = 0, 1
+        while len(active) > 1:
+            seen = yield pull(active, times)  # seen.rewards is (times, active arms)
+            totals[active] += seen.rewards.sum(axis=0)
+            pulls, times = pulls + times, 2 * times
+            means, radius = totals[active] / pulls, self.width / np.sqrt(pulls)
+            active = active[means + radius >= means.max() - radius]
+            self.record("arms in play", len(active))
+        return active[0]  # it is played for good

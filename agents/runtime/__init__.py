@@ -1,0 +1,1 @@
+"""What runs an agent: from its interface to standing orders."""
