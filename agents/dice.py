@@ -4,27 +4,26 @@ from typing import Any
 
 import numpy as np
 
-_GOLDEN, _MIXERS, _MASK = 0x9E3779B97F4A7C15, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)), 2**64 - 1
+_STEPS, _MASK = ((30, 0x9E3779B97F4A7C15), (27, 0xBF58476D1CE4E5B9), (31, 0x94D049BB133111EB)), 2**64 - 1
 
 
 def _mix(numbers: Any) -> Any:
-    """The output function of SplitMix64, on an int or an array of uint64."""
-    mixed = numbers * _GOLDEN & _MASK
-    for shift, factor in _MIXERS:
-        mixed ^= mixed >> shift
-        mixed *= factor
-        mixed &= _MASK
-    return mixed ^ mixed >> 31
+    """The output function of SplitMix64, on an int or an array of uint64, which wraps by itself."""
+    wraps = type(numbers) is not int
+    for shift, factor in _STEPS:
+        numbers = numbers * factor if wraps else numbers * factor & _MASK
+        numbers ^= numbers >> shift
+    return numbers
 
 
 class Dice:
     """A uniform number on [0, 1) for each seed, state and visit."""
 
     def __init__(self, seed: int, state: int) -> None:
-        self._stream = _mix(seed + state)
+        self._stream = _mix(int(seed) + int(state))
 
     def roll(self, visits: Any) -> Any:
         """For one visit, or for an array of them."""
         if isinstance(visits, np.ndarray):
-            return (_mix(visits.astype(np.uint64) + np.uint64(self._stream)) >> 11).view(np.int64) / 2**53
+            return (_mix(visits.astype(np.uint64) + np.uint64(self._stream)) >> 11).view(np.int64) * 2.0**-53
         return (_mix(self._stream + int(visits)) >> 11) / 2**53

@@ -1,5 +1,7 @@
 """What a script yields, what can end it early, and what the script is told."""
 
+import functools
+import itertools
 import operator
 from array import array
 from collections.abc import Iterable, Sequence
@@ -42,6 +44,7 @@ class RoundBegins(int):
     """A round's number, as an event."""
 
 
+@functools.lru_cache(256)
 def round_begins(round: int) -> RoundBegins:
     """An event: the game reaches this round, whichever state it shows."""
     return RoundBegins(min(_whole("round", round), FOREVER))
@@ -59,22 +62,22 @@ Until = Event | RoundBegins | SomeoneDeviates
 
 
 class Pull:
-    """See `pull`. `period` is the visits of one pass, and `visits` those of the whole pull."""
+    """Play a joint arm, or a list of them in turn, `times` times over: once, or with `until` as long as it takes.
 
-    __slots__ = (
-        "alert",
-        "arms",
-        "deadline",
-        "events",
-        "into",
-        "labels",
-        "own",
-        "period",
-        "quiet",
-        "repeats",
-        "rewards",
-        "visits",
-    )
+    repeats: the visits in a row for each joint arm of the list.
+    until: an event, or a list of events. The first to happen ends the pull.
+    into: an estimator that takes the rewards, which are then not kept.
+    labels: for each joint arm of the list, the estimator's arm that its rewards count for, or -1 for none.
+    rewards: unset it to keep only the joint arms played.
+    quiet: be told nothing, which is fastest.
+    """
+
+    # A game can make millions of pulls, so each sets only what differs from these.
+    period, deadline = 1, FOREVER  # the visits of one pass, and the round that ends it
+    alert = own = False
+    events: tuple[Event, ...] = ()
+    repeats: "array[int] | None" = None
+    labels: "array[int] | None" = None
 
     def __init__(
         self,
@@ -88,33 +91,27 @@ class Pull:
         rewards: bool = True,
         quiet: bool = False,
     ) -> None:
-        """Play a joint arm, or a list of them in turn, `times` times over: once, or with `until` as long as it takes.
-
-        repeats: the visits in a row for each joint arm of the list.
-        until: an event, or a list of events. The first to happen ends the pull.
-        into: an estimator that takes the rewards, which are then not kept.
-        labels: for each joint arm of the list, the estimator's arm that its rewards count for, or -1 for none.
-        rewards: unset it to keep only the joint arms played.
-        quiet: be told nothing, which is fastest.
-        """
-        self.arms = array("q", (arms,)) if type(arms) is int else _integers("arms", arms)
-        self.into, self.rewards, self.quiet, self.own = into, rewards, quiet, False
-        self.period, self.alert, self.deadline = len(self.arms), False, FOREVER
-        self.repeats: array[int] | None = None
-        self.labels = None if labels is None else self._matching("labels", labels)
-        self.events: tuple[Event, ...] = ()
-        if not self.period:
-            raise PullError("a pull needs at least one arm, and this list is empty")
+        self.into, self.rewards, self.quiet = into, rewards, quiet
+        self.arms: Sequence[int]
+        if type(arms) is int:
+            self.arms, self.lowest, self.highest = (arms,), arms, arms
+        else:
+            self.arms, self.lowest, self.highest = _cycle(arms)
+            self.period = len(self.arms)
         if repeats is not None:
             self._repeat(repeats)
-        if until is not None:
+        if labels is not None:
+            self.labels = self._matching("labels", labels)
+            if into is None or repeats is not None:
+                raise PullError("`labels` needs `into`, and no `repeats`")
+        if type(until) is RoundBegins:
+            self.deadline = until
+        elif until is not None:
             self._watch(until if isinstance(until, (list, tuple)) else (until,))
         if times is None:
             self.visits = self.period if until is None else FOREVER
         else:
             self.visits = self.period * (times if type(times) is int and times >= 0 else _whole("times", times))
-        if (into is not None and quiet) or (labels is not None and (into is None or repeats is not None)):
-            raise PullError("a quiet pull cannot feed an estimator, and `labels` needs `into` and no `repeats`")
 
     def _matching(self, name: str, values: Arms) -> "array[int]":
         numbers = _integers(name, values)
@@ -126,17 +123,21 @@ class Pull:
 
     def _repeat(self, repeats: Arms) -> None:
         self.repeats = counts = self._matching("repeats", repeats)
-        self.period, fewest = sum(counts), min(counts)
+        if type(repeats) is int:
+            self.period, fewest = repeats * len(counts), repeats
+        else:
+            self.period, fewest = sum(listed := counts.tolist()), min(listed)
         if fewest < 0:
             raise PullError(f"`repeats` cannot be negative, as {fewest} is")
         if not fewest and self.period:
-            self.arms = array("q", [arm for arm, count in zip(self.arms, counts, strict=True) if count])
+            self.arms = array("q", itertools.compress(self.arms, counts))
             self.repeats = array("q", filter(None, counts))
 
     def _watch(self, events: Sequence[Until]) -> None:
         for event in events:
             if type(event) is RoundBegins:
-                self.deadline = min(self.deadline, event)
+                if event < self.deadline:
+                    self.deadline = event
             elif event is someone_deviates:
                 self.alert = True
             elif not isinstance(event, Event):
@@ -176,15 +177,14 @@ class Seen:
     deviation: the visit that ended it, if that was by `someone_deviates`.
     """
 
-    __slots__ = ("deviation", "played", "rewards", "round", "visits")
-
-    def __init__(self, visits: int, round: int, deviation: Deviation | None) -> None:
-        self.visits, self.round, self.deviation = visits, round, deviation
-        self.rewards: Floats = None  # type: ignore[assignment]
-        self.played: Ints = None  # type: ignore[assignment]
+    rewards: Floats = None  # type: ignore[assignment]
+    played: Ints = None  # type: ignore[assignment]
+    deviation: Deviation | None = None
+    visits: int
+    round: int
 
     def __repr__(self) -> str:
-        return f"Seen({', '.join(f'{name}={getattr(self, name)!r}' for name in self.__slots__)})"
+        return f"Seen({', '.join(f'{name}={getattr(self, name)!r}' for name in Seen.__annotations__)})"
 
 
 def _whole(name: str, value: Any) -> int:
@@ -197,18 +197,38 @@ def _whole(name: str, value: Any) -> int:
     raise PullError(f"`{name}` must be a whole number that is not negative, not {value!r}")
 
 
+def _cycle(arms: Any) -> tuple["array[int]", int, int]:
+    """The arms, the lowest and the highest."""
+    if type(arms) is range:
+        return _counted(arms)
+    numbers = _integers("arms", arms)
+    if len(numbers) > 100:
+        values = np.frombuffer(numbers, np.int64)
+        return numbers, values.item(values.argmin()), values.item(values.argmax())
+    if not (listed := numbers.tolist()):
+        raise PullError("a pull needs at least one arm, and this list is empty")
+    return numbers, min(listed), max(listed)
+
+
+@functools.lru_cache(64)
+def _counted(arms: range) -> tuple["array[int]", int, int]:
+    return _cycle(list(arms))
+
+
 def _integers(name: str, values: Any) -> "array[int]":
-    if isinstance(values, (np.ndarray, np.generic)):
-        if values.dtype.kind in "iu" and values.ndim <= 1:
-            return array("q", values.astype(np.int64, copy=False).tobytes())
-    elif isinstance(values, tuple) and name == "arms":
-        raise PullError(
-            f"the tuple {values!r} could be one joint arm or several. For one, write "
-            "self.joint_arms.join(...) to get its number; for several, use a list"
-        )
-    elif not isinstance(values, (set, frozenset, dict, str, bytes)):
-        try:
+    try:
+        if type(values) is list:
+            return array("q", values)
+        if isinstance(values, (np.ndarray, np.generic)):
+            if values.dtype.kind in "iu" and values.ndim <= 1:
+                return array("q", values.astype(np.int64, copy=False).tobytes())
+        elif isinstance(values, tuple) and name == "arms":
+            raise PullError(
+                f"the tuple {values!r} could be one joint arm or several. For one, write "
+                "self.joint_arms.join(...) to get its number; for several, use a list"
+            )
+        elif not isinstance(values, (set, frozenset, dict, str, bytes)):
             return array("q", (values,) if isinstance(values, int) else values)
-        except (TypeError, OverflowError):
-            pass
+    except (TypeError, OverflowError):
+        pass
     raise PullError(f"a pull's {name} must be an integer or a flat list of integers, not {values!r:.200}")

@@ -33,7 +33,7 @@ class MultipleKMDSEE(Script):
         while True:
             if explored < length:
                 arm, pulled = divmod(explored, self.pulls)
-                repeats = [self.pulls - pulled] + [self.pulls] * (count - arm - 1)
+                repeats = [self.pulls - pulled] + [self.pulls] * (count - arm - 1) if pulled else self.pulls
                 seen = yield pull(range(arm, count), 1, repeats=repeats, into=samples, until=round_begins(t))
                 explored += seen.visits
             if explored == length:

@@ -36,13 +36,14 @@ class SharedThompson(Script):
         bars: dict[int, float] = {}
         while True:
             fit = likelihoods.fit
-            if visits == ends or any(fit[rival] - fit[held] > bar for rival, bar in bars.items()):
+            if now < review or visits == ends or any(fit[rival] - fit[held] > bars[rival] for rival in bars):
                 held = self.draw(fit, held, visits - drawn_at, dice.roll(visits))
-                odds = {rival: fit[rival] - fit[held] for rival in self.clusters.rivals(held)}
-                bars = {rival: max(odds[rival] + PATIENCE * persistence[held], 0) for rival in odds}
-                doubt = sum(math.exp(odds[rival]) for rival in odds if rival < held)
-                length = min(max(REACH / (doubt + 1 / FOREVER), persistence[held]), FOREVER)
-                drawn_at, ends = visits, visits + round(length)
+                bars, doubt = {}, 1 / FOREVER
+                for rival in self.clusters.rivals(held):
+                    odds = fit[rival] - fit[held]
+                    bars[rival] = max(odds + PATIENCE * persistence[held], 0)
+                    doubt += math.exp(odds) if rival < held else 0
+                drawn_at, ends = visits, visits + round(max(REACH / doubt, min(persistence[held], FOREVER)))
                 persistence[held] *= GROWTH
             joint_arm = self.clusters.best_arms[held]
             if now == review:
@@ -56,8 +57,8 @@ class SharedThompson(Script):
     def draw(self, fit: list[float], last: int, waited: int, roll: float) -> int:
         """The arm held may say nothing about a more promising rival, so the draw stands for every visit of the last
         hold. A less promising rival needs no such help: its mean on that arm is too low to go unnoticed."""
-        weights = [math.exp(value) for value in fit]
+        weights = [*map(math.exp, fit)]
         for rival in self.clusters.rivals(last):
             weights[rival] *= waited if rival < last else 1
-        cumulative = list(itertools.accumulate(weight * weight for weight in weights))
+        cumulative = [*itertools.accumulate([weight * weight for weight in weights])]
         return bisect.bisect_right(cumulative, roll * cumulative[-1])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from unspoken.agents.estimators.clusters import Clusters
 from unspoken.agents.estimators.interval_events import Hold
@@ -17,8 +16,7 @@ class Admissibility:
 
     def __init__(self, intervals: Intervals, clusters: Clusters) -> None:
         self.intervals, self.clusters = intervals, clusters
-        self._ends: Any = None
-        self._objections: dict[int, int] = {}
+        self._finite: object = None
         self._failing = 0
 
     def fails(self, cluster: int) -> bool:
@@ -35,28 +33,20 @@ class Admissibility:
 
     def failing(self) -> int:
         """A bit for each cluster. Like the next, it is for events, which may look while a pull is under way."""
-        if self.intervals.figures is None or self.intervals.ends() is not self._ends:
-            lower, upper, _ = self._ends = self.intervals.ends()
-            outside, self._failing = self.clusters.outside, 0
-            self._objections = {
-                arm: outside(arm, lower.item(arm), upper.item(arm)) for arm in (upper < math.inf).nonzero()[0].tolist()
-            }
-            for objection in self._objections.values():
-                self._failing |= objection
+        if (finite := self.intervals.finite()) is not self._finite:
+            self._finite, self._failing = finite, 0
+            for ends in finite:
+                self._failing |= self.clusters.outside(*ends)
         return self._failing
 
     def failing_apart_from(self, joint_arm: int) -> int:
         failing = 0
-        for arm, objection in self._objections.items():
-            failing |= objection * (arm != joint_arm)
+        for arm, lower, upper in self.intervals.finite():
+            failing |= self.clusters.outside(arm, lower, upper) * (arm != joint_arm)
         return failing
 
     def keep_passing(self, joint_arms: Sequence[int], passing: list[int]) -> Hold:
-        floors, ceilings = [], []
-        for arm in joint_arms:
-            means = [*map(self.clusters.on(arm).__getitem__, passing)]
-            floors.append(max(means, default=-math.inf))
-            ceilings.append(min(means, default=math.inf))
+        floors, ceilings = self.clusters.extremes(tuple(joint_arms), frozenset(passing))
         return self.intervals.keep(joint_arms, floors, ceilings)
 
 
@@ -106,7 +96,8 @@ class _Changes(Event):
 
         # Those that fail on this arm alone must stay outside its interval, while that is what binds.
         means = [test.clusters.on(arm)[one] for one in self._clusters if frail >> one & 1]
-        lower, key, corridor = self.tally.ends()[0].item(arm), self.tally.first_key + arm, list(corridors[0])
+        lower = next(lower for each, lower, _ in self.tally.finite() if each == arm)
+        key, corridor = self.tally.first_key + arm, list(corridors[0])
         below, above = [mean for mean in means if mean < lower], [mean for mean in means if mean > lower]
         apart = estimator.corridor(key, max(below, default=-math.inf), min(above, default=math.inf), side=-1)
         for rivals, sign, fields in (

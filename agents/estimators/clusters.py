@@ -1,6 +1,7 @@
 """The clusters' means, as a trial's states all use them."""
 
 import bisect
+import functools
 import itertools
 import operator
 
@@ -30,6 +31,7 @@ class Clusters:
         self._columns: dict[int, list[float]] = {}
         self._ranked: dict[int, tuple[list[float], list[int]]] = {}
         self._rivals: dict[int, list[int]] = {}
+        self.extremes = functools.lru_cache(128)(self._extremes)  # states mostly ask the same
 
     def __len__(self) -> int:
         return len(self.best_arms)
@@ -44,6 +46,11 @@ class Clusters:
             worse = map(operator.lt, self.on(self.best_arms[cluster]), self.best_means)
             self._rivals[cluster] = list(itertools.compress(itertools.count(), worse))
         return self._rivals[cluster]
+
+    def _extremes(self, joint_arms: tuple[int, ...], among: frozenset[int]) -> tuple[list[float], list[float]]:
+        """The greatest and the least mean among these clusters, on each joint arm."""
+        columns = [[*map(self.on(arm).__getitem__, among)] for arm in joint_arms]
+        return [max(means, default=-np.inf) for means in columns], [min(means, default=np.inf) for means in columns]
 
     def outside(self, joint_arm: int, lower: float, upper: float) -> int:
         """The clusters whose mean on a joint arm lies outside an interval, as a bit each."""

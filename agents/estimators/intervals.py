@@ -68,6 +68,7 @@ class Intervals(Tally):
         kind = repr(options), standing
         super().__init__(script, kind, lambda briefings: _IntervalTable(briefings, options, standing), arms)
         self._level: Any = self.table.estimator.level
+        self._finite: list[tuple[int, float, float]] | None = None
 
     @property
     def lower(self) -> Floats:
@@ -89,12 +90,13 @@ class Intervals(Tally):
     def means(self) -> Floats:
         """The plain or truncated means, and otherwise the midpoints. NaN where there is none yet."""
         estimator = self.table.estimator
-        with np.errstate(invalid="ignore"):
-            means: Floats = (
-                self.own(estimator.total) / self.counts
-                if hasattr(estimator, "total")
-                else (self.lower + self.upper) / 2
-            )
+        if not hasattr(estimator, "total"):
+            with np.errstate(invalid="ignore"):
+                return (self.lower + self.upper) / 2
+        counts = self.counts
+        means: Floats = self.own(estimator.total) / (
+            counts if np.count_nonzero(counts) == self.arms else np.where(counts, counts, np.nan)
+        )
         return means
 
     @property
@@ -109,7 +111,7 @@ class Intervals(Tally):
             raise PullError("`level` can be set only on Intervals(..., standing=False)")
         if table.levels is None:
             table.levels = np.full(len(table.estimator.count), table.estimator.level)
-        table.levels[self.first_key : self.first_key + self.arms] = level
+        table.levels[self.first_key : self.first_key + self.arms], self._finite = level, None
         self._level = (
             table.levels[self.first_key : self.first_key + table.joint_arms].copy() if np.ndim(level) else level
         )
@@ -118,7 +120,7 @@ class Intervals(Tally):
         """Take in one reward that no pull fed it."""
         self.check_idle()
         self.table.feed(np.array([self.first_key + range(self.arms)[arm]]), np.array([reward], float))
-        self.put_away()
+        self.figures = self._finite = None
 
     def is_beaten(self, arm: int, among: Sequence[int]) -> bool:
         """Whether the arm's interval lies wholly below that of one of these."""
@@ -147,6 +149,28 @@ class Intervals(Tally):
         if figures is None or not (figures[2] is self._level or np.array_equal(figures[2], self._level)):
             self.table.work_out(self)
         return self.figures  # type: ignore[no-any-return]
+
+    def finite(self) -> list[tuple[int, float, float]]:
+        """For events: (arm, lower, upper) for each arm that has an interval. It is the same list until that changes."""
+        if self._finite is None:
+            estimator, first = self.table.estimator, self.first_key
+            if (
+                isinstance(estimator, Running) and self.table.standing
+            ):  # for a few arms, numpy would cost more than all the rest
+                counts, level = estimator.count[first : first + self.arms], self._level
+                self._finite = []
+                for arm in counts.nonzero()[0].tolist():
+                    count = counts.item(arm)
+                    mean, radius = estimator.total.item(first + arm) / count, estimator.radius(count, level)
+                    self._finite.append((arm, mean - radius, mean + radius))
+            else:
+                lower, upper, _ = self.ends()
+                arms = (np.isfinite(lower) | np.isfinite(upper)).nonzero()[0].tolist()
+                self._finite = [(arm, lower.item(arm), upper.item(arm)) for arm in arms]
+        return self._finite
+
+    def expect(self) -> None:
+        self.figures = self._finite = self.table.expected[self] = None
 
     def keep(
         self, arms: Sequence[int], floors: Sequence[float], ceilings: Sequence[float]

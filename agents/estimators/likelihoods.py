@@ -13,7 +13,6 @@ from unspoken.agents.pulls import Event, Pull, PullError
 from unspoken.agents.script import Script
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import OPEN
 
 _VISITS = 2**16  # a corridor's margin covers the rounding of this many, so its order must last no longer
 _ROUNDING = 4 * sys.float_info.epsilon
@@ -33,9 +32,6 @@ class _Runs(Table):
         np.add.at(self.count, cells, 1.0)
         np.add.at(self.total, cells, rewards - self.centre.take(cells))
 
-    def expect(self, tally: Tally) -> None:
-        tally.figures = None
-
 
 class Likelihoods(Tally):
     """ℓ(c) = −Σ(x − μ(a,c))²/2σ² for each cluster. Make it within `play`, and feed it one joint arm at a time."""
@@ -44,7 +40,11 @@ class Likelihoods(Tally):
 
     def __init__(self, script: Script, clusters: Clusters) -> None:
         super().__init__(script, "likelihoods", _Runs)
-        self.clusters, self._sigma = clusters, script.briefing.sigma
+        sigma, size, spread = script.briefing.sigma, clusters.size, clusters.spread
+        self.clusters, self._variance, reach = clusters, sigma**2, 1000 * (spread + sigma)
+        # The environment sums from the order's start and the player from the run's, so their last bits differ.
+        margins = _ROUNDING * _VISITS * (size + 10 * sigma), _ROUNDING * (spread + 10 * sigma)
+        self._terms = reach, size + reach, *margins, self._variance * (1 - 1e-9)
         self._fit = self._banked = [0.0] * len(clusters)
         self._arm = self._pulled = -1
         self._count = self._total = 0.0
@@ -52,8 +52,9 @@ class Likelihoods(Tally):
     @property
     def fit(self) -> list[float]:
         """Each cluster's log-likelihood, less that of the likeliest."""
-        self.check_idle()
-        return self.current().copy()
+        if self.busy:
+            self.check_idle()
+        return (self._fit if self.figures else self.current()).copy()
 
     def first_within(self, tolerances: Sequence[float]) -> int:
         """The first cluster whose log-likelihood is within its own tolerance of the likeliest's."""
@@ -71,13 +72,17 @@ class Likelihoods(Tally):
     def begin(self, pull: Pull) -> None:
         if len(pull.arms) > 1 or pull.own or pull.labels:
             raise PullError("Likelihoods takes pulls of one whole joint arm at a time")
-        self.current()
+        if not self.figures:
+            self.current()
         table, cell, arm = self.table, self.cell, pull.arms[0]
         if arm != self._pulled:
             # The run before is banked only once this one has had a visit.
             table.count[cell], table.total[cell] = (self._count, self._total) if arm == self._arm else (0, 0)
             table.centre[cell], self._pulled = self.clusters.on(arm)[0], arm
         self.busy = True
+
+    def expect(self) -> None:
+        self.figures = None
 
     def put_away(self) -> None:
         """Its figures are its own, and are kept."""
@@ -90,10 +95,10 @@ class Likelihoods(Tally):
                 if self._pulled != self._arm:
                     self._arm, self._banked = self._pulled, self._fit
                 self._count, self._total = count, self.table.total.item(self.cell)
-                means, mean, weight = self.clusters.on(self._arm), self._total / count, count / (2 * self._sigma**2)
+                means, mean, weight = self.clusters.on(self._arm), self._total / count, count / (2 * self._variance)
                 fit = [
                     banked - (error := mean - (own - means[0])) * error * weight
-                    for banked, own in zip(self._banked, means, strict=True)
+                    for banked, own in zip(self._banked, means)  # noqa: B905 - the keyword doubles its cost
                 ]
                 best = max(fit)
                 self._fit = [value - best for value in fit]
@@ -105,30 +110,35 @@ class Likelihoods(Tally):
         After k rewards with sum S the difference has grown by (ahead − behind)·(S − k·midpoint)/σ², in their means. So
         each pair bounds S by a line, and the corridor takes the tightest start and the tightest slope on each side.
         """
-        clusters, sigma = self.clusters, self._sigma
-        means, variance = clusters.on(joint_arm), sigma * sigma * (1 - 1e-9)
+        # Rewards that lie far from every mean would round by more than the margin, so then each visit is looked at.
+        reach, limit, margin, margin_a_visit, variance = self._terms
+        if abs(self._total) > reach * self._count:
+            return 1, None
+        means = self.clusters.on(joint_arm)
         low = low_slope = -math.inf
         high = high_slope = math.inf
         for ahead, behind, slack in pairs:
-            difference, midpoint = means[ahead] - means[behind], (means[ahead] + means[behind]) / 2
-            if difference > 0:
-                low, low_slope = max(low, midpoint - slack * variance / difference), max(low_slope, midpoint)
-            elif difference < 0:
-                high, high_slope = min(high, midpoint - slack * variance / difference), min(high_slope, midpoint)
-        # The environment sums from the order's start and the player from the run's, so their last bits differ.
-        margin = _ROUNDING * (_VISITS * (clusters.size + 10 * sigma) + self._count * (clusters.spread + 10 * sigma))
-        # That does not cover rewards that lie far from every mean, so then each visit is looked at.
-        reach = 1000 * (clusters.spread + sigma)
-        if abs(self._total) > reach * self._count:
-            return 1, None
-        low_side = (low + margin, low_slope + margin) if low_slope > -math.inf else OPEN[:2]
-        high_side = (high - margin, high_slope - margin) if high_slope < math.inf else OPEN[2:4]
-        return _VISITS, [(*low_side, *high_side, clusters.size + reach, *OPEN[5:])]
+            if slack < 0:
+                return 1, None
+            if difference := means[ahead] - means[behind]:
+                midpoint = means[behind] + difference / 2
+                start = midpoint - slack * variance / difference
+                if difference > 0:
+                    low, low_slope = start if start > low else low, midpoint if midpoint > low_slope else low_slope
+                else:
+                    high, high_slope = (
+                        start if start < high else high,
+                        midpoint if midpoint < high_slope else high_slope,
+                    )
+        margin += margin_a_visit * self._count
+        low_slope = low_slope + margin if low_slope > -math.inf else 0.0
+        high_slope = high_slope - margin if high_slope < math.inf else 0.0
+        return _VISITS, [(low + margin, low_slope, high - margin, high_slope, limit, 0.0, 0.0, 0.0, 0.0, 0.0)]
 
 
 def _first_within(fit: list[float], tolerances: Sequence[float]) -> int:
-    for cluster, (value, tolerance) in enumerate(zip(fit, tolerances, strict=True)):
-        if value + tolerance >= 0:
+    for cluster, value in enumerate(fit):
+        if value + tolerances[cluster] >= 0:
             return cluster
     raise PullError("no cluster is within its tolerance of the likeliest, so some tolerance is negative")
 
@@ -137,16 +147,19 @@ class _OddsExceed(Event):
     tally: Likelihoods
 
     def __init__(self, likelihoods: Likelihoods, cluster: int, bars: dict[int, float]) -> None:
-        self.tally, self._cluster, self._bars = likelihoods, cluster, dict(bars)
+        self.tally, self._cluster, self._bars = likelihoods, cluster, bars
 
     def happened(self, turn: int) -> bool:
         fit = self.tally.current()
-        return any(fit[other] - fit[self._cluster] > bar for other, bar in self._bars.items())
+        for other, bar in self._bars.items():  # noqa: SIM110 - a loop is several times quicker
+            if fit[other] - fit[self._cluster] > bar:
+                return True
+        return False
 
     def hold(self, joint_arms: Sequence[int], turn: int) -> Hold:
         fit, cluster = self.tally.current(), self._cluster
         pairs = [(cluster, other, bar - (fit[other] - fit[cluster])) for other, bar in self._bars.items()]
-        return (1, None) if any(slack < 0 for _, _, slack in pairs) else self.tally.keep(joint_arms[0], pairs)
+        return self.tally.keep(joint_arms[0], pairs)
 
 
 class _Becomes(Event):

@@ -28,9 +28,8 @@ class Running(Estimator):
         np.add.at(self.count, keys, 1)
         np.add.at(self.total, keys, rewards)
 
-    def radius(self, count: Ints | Floats, level: Floats | float) -> Floats:
-        radius: Floats = self._width * (level / count) ** self._exponent
-        return radius
+    def radius(self, count: Any, level: Floats | float) -> Any:
+        return self._width * (level / count) ** self._exponent
 
     def interval(self, keys: Ints, level: Floats | float) -> Interval:
         count = self.count.take(keys)
@@ -69,13 +68,10 @@ class Running(Estimator):
         The environment goes on from this very total, so the margins need cover only the last few roundings.
         """
         curve = self._curve * (side - 1e-9)
-        low, high = floor + 8 * _ROUNDING * abs(floor), ceiling - 8 * _ROUNDING * abs(ceiling)
-        count = self.count.item(key)
-        return (
-            *((low, low) if floor > -math.inf else (floor, 0.0)),
-            *((high, high) if ceiling < math.inf else (ceiling, 0.0)),
-            *(self._limit(count), count, self.total.item(key), -curve, curve, 1 - self._exponent),
-        )
+        low = floor + 8 * _ROUNDING * abs(floor) if floor > -math.inf else 0.0
+        high = ceiling - 8 * _ROUNDING * abs(ceiling) if ceiling < math.inf else 0.0
+        count, total, power = self.count.item(key), self.total.item(key), 1 - self._exponent
+        return low or floor, low, high or ceiling, high, self._limit(count), count, total, -curve, curve, power
 
     def samples_at_radius(self, radius: float) -> float:
         return math.exp(min(math.log(self._curve / radius) / self._exponent, 100))

@@ -21,25 +21,19 @@ class Table(ABC):
 
     def __init__(self, joint_arms: int) -> None:
         self.joint_arms = joint_arms
-        self._expected: dict[Tally, None] = {}
+        self.expected: dict[Tally, None] = {}
+        """Those that have been fed all that they will be before they are next read."""
 
     @abstractmethod
     def feed(self, keys: Ints, rewards: Floats) -> None:
         """Take in rewards, oldest first."""
 
-    def expect(self, tally: "Tally") -> None:
-        """It has been fed all that it will be before it is next read."""
-        tally.figures, self._expected[tally] = None, None
-
-    def forget(self, tally: "Tally") -> None:
-        self._expected.pop(tally, None)
-
     def with_others(self, tally: "Tally") -> list[Any]:
         """The tally, and some that are about to be read too."""
-        self._expected.pop(tally, None)
+        self.expected.pop(tally, None)
         others = []
-        for _ in range(min(len(self._expected), _KEYS_AT_ONCE // self.joint_arms)):
-            others.append(self._expected.popitem()[0])
+        for _ in range(min(len(self.expected), _KEYS_AT_ONCE // self.joint_arms)):
+            others.append(self.expected.popitem()[0])
         return [tally, *others]
 
 
@@ -70,10 +64,14 @@ class Tally:
         """A pull is about to feed it."""
         self.busy = True
 
+    def expect(self) -> None:
+        """Its order has lapsed, so it is about to be read."""
+        self.figures = self.table.expected[self] = None
+
     def put_away(self) -> None:
         """Its figures are about to go stale."""
         self.figures = None
-        self.table.forget(self)
+        self.table.expected.pop(self, None)
 
     def own(self, values: Any) -> Any:
         """Its part of an array over the table's keys."""

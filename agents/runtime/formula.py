@@ -63,10 +63,11 @@ class Formula:
         points = [np.broadcast_to(argument, values.shape).swapaxes(axis, 0) for argument in arguments]
         wrong &= points[1][:-1] <= points[2][:-1]  # no arm has more pulls than its state has visits
         if wrong.any():
+            rule = f"fall as `{name}` rise" if _RISES[name] > 0 else f"rise with `{name}`"
             first, *rest = np.argwhere(wrong)[0]
             one, other = (", ".join(f"{point[(step, *rest)]:.6g}" for point in points) for step in (first, first + 1))
             raise RefusalError(
-                f"its index must not {'fall' if _RISES[name] > 0 else 'rise'} as `{name}` rise, but index({one}) = "
+                f"its index must not {rule}, but index({one}) = "
                 f"{earlier[(first, *rest)]:.9g} and index({other}) = {later[(first, *rest)]:.9g}. {_ADVICE}"
             )
 

@@ -1,33 +1,45 @@
 """Takes the visits that wakes report to where each cell's pull wants them: an estimator, or the script itself."""
 
 from collections.abc import Iterable
+from types import EllipsisType
 
 import numpy as np
 
 from unspoken.agents.estimators.tally import Table
 from unspoken.agents.keys import ranks
-from unspoken.agents.pulls import Deviation, Pull, Seen
+from unspoken.agents.pulls import Deviation, Pull, Seen, round_begins
 from unspoken.agents.script import Play
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import Wake
 
 _I32, _F64 = np.dtype("<i4"), np.dtype("<f8")
+_NOT_STARTED = Pull(0, until=round_begins(0))
 
 
 class Cell:
-    """One state of one trial. Its pull started in `round`, when it had had `began` of its `visits`."""
+    """One state of one trial. Its pull started when it had had `began` of its `visits`."""
 
     __slots__ = (
-        *("began", "deviation", "generator", "idle", "layers", "number", "played"),
-        *("pull", "rewards", "round", "state", "table", "trial", "visits"),
+        "began",
+        "deviation",
+        "generator",
+        "layers",
+        "number",
+        "played",
+        "pull",
+        "rewards",
+        "state",
+        "table",
+        "trial",
+        "visits",
     )
     generator: Play
 
     def __init__(self, number: int, trial: int, state: int) -> None:
         self.number, self.trial, self.state = number, trial, state
-        self.began = self.visits = self.round = self.idle = self.layers = 0
-        self.pull: Pull | None = None
+        self.began = self.visits = self.layers = 0
+        self.pull = _NOT_STARTED
         self.table: Table | None = None
         self.deviation: Deviation | None = None
         self.rewards: list[Floats] | None = None
@@ -39,57 +51,59 @@ class Reports:
         self._cells, self._joint_arms, self._shows_actions = cells, joint_arms.count, shows_actions
         self._stride, self._own, self._any_own = joint_arms.strides[player], np.zeros(count, bool), False
         self._routes = np.zeros(count, np.intp)  # the identity of each cell's table, or 0 for none
-        self._first_route: int | None = None
+        self._only_table: Table | EllipsisType | None = ...  # while there has been one route
         self._one_route, self._any_kept = True, False
-        self._alert, self._any_alert = np.zeros(count, bool), False
+        self._any_alert = False
         self._labels: Ints | None = None
         self._heard, self._periods = np.zeros((2, count), np.int64)  # a period of 0 means no labels
 
     def begin(self, cell: Cell, pull: Pull) -> None:
+        """For a pull that reports."""
         number, into = cell.number, pull.into
-        if pull.alert or self._any_alert:
-            self._alert[number], self._any_alert = pull.alert, True
+        self._any_alert |= pull.alert
         if into is not None:
             into.begin(pull)
-            if (own := pull.own and not pull.labels) or self._any_own:
-                self._own[number], self._any_own = own, True
+            if pull.own or self._any_own:
+                self._own[number], self._any_own = pull.own and not pull.labels, True
         elif not pull.quiet:
             self._any_kept = True
             cell.rewards, cell.played = [] if pull.rewards else None, [] if self._shows_actions else None
-        elif not pull.alert:
-            return
-        cell.table = None if into is None else into.table
-        route = self._routes[number] = 0 if into is None else id(into.table)
-        if route != self._first_route:
-            self._one_route, self._first_route = self._first_route is None, route
+        table = None if into is None else into.table
+        if table is not cell.table:
+            cell.table, self._routes[number] = table, id(table) if table else 0
+        if table is not self._only_table:
+            self._one_route, self._only_table = self._only_table is ..., table
         if pull.labels or self._labels is not None:
             self._label(number, pull)
 
     def foretell(self, numbers: Iterable[int]) -> None:
         """These cells' estimators are about to be read, which their tables can then do for all at once."""
         for number in numbers:
-            if (pull := self._cells[number].pull) and pull.into is not None:
-                pull.into.table.expect(pull.into)
+            if (tally := self._cells[number].pull.into) is not None:
+                tally.expect()
 
-    def end(self, cell: Cell, round: int) -> Seen:
-        pull, seen = cell.pull, Seen(cell.visits - cell.began, round, cell.deviation)
-        assert pull is not None
+    def end(self, cell: Cell, round: int) -> Seen | None:
+        pull, seen = cell.pull, Seen()
+        seen.visits, seen.round = cell.visits - cell.began, round
+        if cell.deviation:
+            seen.deviation, cell.deviation = cell.deviation, None
         if pull.into is not None:
             pull.into.busy = False
-        if cell.rewards is not None:
-            seen.rewards, cell.rewards = _rows(cell.rewards, seen.visits, pull.period, np.nan), None
-        if cell.played is not None:
-            seen.played, cell.played = _rows(cell.played, seen.visits, pull.period, -1), None
-        cell.deviation = None
+        elif pull is _NOT_STARTED:
+            return None
+        elif not pull.quiet:
+            if cell.rewards is not None:
+                seen.rewards, cell.rewards = _rows(cell.rewards, seen.visits, pull.period, np.nan), None
+            if cell.played is not None:
+                seen.played, cell.played = _rows(cell.played, seen.visits, pull.period, -1), None
         return seen
 
     def take(self, wake: Wake) -> None:
         keys, rewards = np.frombuffer(wake.keys, _I32).astype(np.intp), np.frombuffer(wake.rewards, _F64)
         differences = np.frombuffer(wake.differences, _I32).reshape(-1, 2) if wake.differences else None
         deviations = self._note_deviations(keys, rewards, differences) if self._any_alert and wake.differences else []
-        table = self._cells[keys.item(0) // self._joint_arms].table
         if self._one_route and not (self._any_kept or self._any_own or self._labels is not None):
-            if table and len(keys) > len(deviations):
+            if isinstance(table := self._only_table, Table) and len(keys) > len(deviations):
                 table.feed(
                     *((np.delete(keys, deviations), np.delete(rewards, deviations)) if deviations else (keys, rewards))
                 )
@@ -106,19 +120,20 @@ class Reports:
         routes[deviations] = 0
         while np.count_nonzero(routes):
             first = routes.argmax()
-            table, chosen = self._cells[cells[first]].table, routes == routes[first]
-            assert table is not None
-            table.feed(keys[chosen], rewards[chosen])
+            target, chosen = self._cells[cells[first]].table, routes == routes[first]
+            assert target is not None
+            target.feed(keys[chosen], rewards[chosen])
             routes[chosen] = 0
 
     def _note_deviations(self, keys: Ints, rewards: Floats, differences: Ints | None) -> list[int]:
         """The places of the visits that end a pull by `someone_deviates`."""
         assert differences is not None
-        cells = keys[differences[:, 0]] // self._joint_arms
-        alert, places = self._alert[cells], []
-        for cell, (place, played) in zip(cells[alert].tolist(), differences[alert].tolist(), strict=True):
-            self._cells[cell].deviation = Deviation(played, rewards.item(place))
-            places.append(place)
+        numbers, places = (keys[differences[:, 0]] // self._joint_arms).tolist(), []
+        if alert := {number for number in set(numbers) if self._cells[number].pull.alert}:
+            for number, (place, played) in zip(numbers, differences.tolist(), strict=True):
+                if number in alert:
+                    self._cells[number].deviation = Deviation(played, rewards.item(place))
+                    places.append(place)
         return places
 
     def _keep(self, cells: Ints, keys: Ints, rewards: Floats, differences: Ints | None, chosen: np.ndarray) -> None:

@@ -5,9 +5,7 @@ import inspect
 import weakref
 from array import array
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
-
-import numpy as np
+from typing import Any, NoReturn
 
 from unspoken.agents.estimators.tally import Table, Tally
 from unspoken.agents.pulls import Pull, PullError
@@ -21,8 +19,8 @@ from unspoken.protocol.orders import FOREVER, STAMP
 from unspoken.protocol.problems import PROBLEMS
 
 # Of pulls that end as one round begins, that which the last visit ended comes first.
-_BY_VISIT, _BY_ROUND = range(2)
-_MAX_EMPTY_PULLS = 100_000
+_BY_ROUND, _LOW = STAMP // 2, STAMP - 1
+_MAX_EMPTY_PULLS = 1_000_000
 
 
 class ScriptAdapter:
@@ -34,7 +32,7 @@ class ScriptAdapter:
         self.briefings, self._kind, self._params = briefings, kind, params
         briefing = briefings[0]
         self.joint_arms, self.cell_count = JointArms(briefing.arms), len(briefings) * briefing.states
-        self.trial, self._date = 0, 0
+        self.trial = self._round = 0
         self.recorded: list[tuple[int, str, float, int]] = []
         self.cells: list[Cell] = []
         self.running: Cell | None = None
@@ -42,45 +40,51 @@ class ScriptAdapter:
         self._shows_actions = PROBLEMS[briefing.problem].shows_actions
         self._reports = Reports(self.cells, self.cell_count, self.joint_arms, briefing.player, self._shows_actions)
         self._orders = OrderTable(briefing, self.cell_count)
-        self._rounds, self._player = briefing.rounds, briefing.player
+        self._rounds, self._player, self._count = briefing.rounds, briefing.player, self.joint_arms.count
 
     def record(self, name: str, value: float) -> None:
-        self.recorded.append((self.trial, name, value, self._date))
+        self.recorded.append((self.trial, name, value, max(0, self._round - 1)))
 
     def learn(self, wake: Wake) -> None:
         self.trial = -1
         self._reports.take(wake)
 
     def order(self, wake: Wake) -> tuple[int, bytes, bytes]:
-        now, cells, orders = wake.round, self.cells, self._orders
+        now, cells, add = wake.round, self.cells, self._orders.add
         if not cells:
             self.start(self.briefings[0].states)
-        numbers, ends = array("q", wake.cells), []
-        self._reports.foretell(numbers)
+        numbers, passed = array("q", wake.cells), min(now, self._rounds - 1)
+        if self.tables:
+            self._reports.foretell(numbers)
+        # Each is one number, which sorts by round, by what ended the pull, and by cell.
+        ends = []
         for number, stamp in zip(numbers, array("q", wake.visits), strict=True):
             cell = cells[number]
-            self.trial, pull = cell.trial, cell.pull
-            if pull is None:
-                ends.append((0, _BY_ROUND, number))
-                continue
-            round, visits = divmod(stamp, STAMP)
+            self.trial, pull, visits = cell.trial, cell.pull, stamp & _LOW
             visited, cell.visits = visits > cell.visits, visits
-            if visited and (visits - cell.began >= pull.visits or cell.deviation or _event_happened(cell, pull)):
-                ends.append((round, _BY_VISIT, number))
-            elif pull.deadline <= now and pull.deadline < self._rounds:
-                ends.append((pull.deadline, _BY_ROUND, number))
+            if visited and (
+                visits - cell.began >= pull.visits or cell.deviation or (pull.events and _event_happened(cell, pull))
+            ):
+                ends.append(stamp - visits + number)
+            elif pull.deadline <= passed:
+                ends.append(pull.deadline * STAMP + _BY_ROUND + number)
             else:
-                orders.add(cell, now)
+                add(cell, pull, now)
         heapq.heapify(ends)
+        empty = 0
         while ends:
-            round, _, number = heapq.heappop(ends)
+            end = heapq.heappop(ends)
+            round, number = end // STAMP, end & _BY_ROUND - 1
             cell = cells[number]
             pull = self.resume(cell, round)
-            if not pull.visits or (pull.deadline <= now and pull.deadline < self._rounds):
-                heapq.heappush(ends, (max(round, pull.deadline) if pull.visits else round, _BY_ROUND, number))
-            else:
-                orders.add(cell, now)
-        return orders.packed(wanted=now < self._rounds)
+            if pull.visits and pull.deadline > passed:
+                add(cell, pull, now)
+                empty = 0
+                continue
+            heapq.heappush(ends, (max(round, pull.deadline) if pull.visits else round) * STAMP + _BY_ROUND + number)
+            if (empty := empty + 1) > _MAX_EMPTY_PULLS:
+                _raise_in(cell, "it yields pull after pull that plays nothing: `times` is 0, or the round has begun")
+        return self._orders.packed(wanted=now < self._rounds)
 
     def start(self, states: int) -> None:
         """Make the scripts, and the generators of their first `states` states."""
@@ -97,45 +101,51 @@ class ScriptAdapter:
 
     def resume(self, cell: Cell, round: int) -> Pull:
         """Tell a cell's generator how its pull went, and take its next."""
-        self.running, self.trial, self._date = cell, cell.trial, round - 1 if round else 0
-        seen = None if cell.pull is None else self._reports.end(cell, round)
-        cell.idle = cell.idle + 1 if seen and not seen.visits and round == cell.round else 0
+        self.running, self.trial, self._round = cell, cell.trial, round
         try:
-            try:
-                pull = self._checked(cell, cell.generator.send(seen))  # type: ignore[arg-type]
-            except PullError as error:
-                if cell.generator.gi_frame is not None:  # type: ignore[attr-defined]
-                    cell.generator.throw(error.with_traceback(None))  # to show the line that yielded it
-                raise
+            pull = cell.generator.send(self._reports.end(cell, round))  # type: ignore[arg-type]
         except StopIteration as stop:
-            pull = self._checked(cell, _for_good(stop.value, cell.state))
-        cell.pull, cell.began, cell.round = pull, cell.visits, round
-        self._reports.begin(cell, pull)
+            pull = _for_good(stop.value, cell.state)
+        usual = type(pull) is Pull and not pull.own and pull.lowest >= 0 and pull.highest < self._count
+        if not usual or (pull.alert and not self._shows_actions):
+            self._check_arms(cell, pull)
+        if pull.into is not None:
+            _check_tally(cell, pull)
+        cell.pull, cell.began = pull, cell.visits
+        if pull.alert or not pull.quiet:
+            self._reports.begin(cell, pull)
         return pull
 
-    def _checked(self, cell: Cell, pull: Any) -> Pull:
+    def _check_arms(self, cell: Cell, pull: Any) -> None:
         if type(pull) is not Pull:
             advice = "Write `yield from` to play a phase" if inspect.isgenerator(pull) else "Write yield pull(...)"
-            raise PullError(f"`play` yielded {pull!r:.100}, which is not a pull. {advice}")
-        count = self.joint_arms.arms[self._player] if pull.own else self.joint_arms.count
-        if not _within(pull.arms, 0, count):
-            named = f"player {self._player}'s own arms" if pull.own else "the joint arms"
-            wrong = next(arm for arm in pull.arms if not 0 <= arm < count)
-            raise PullError(f"illegal arm: it pulls {wrong}, but {named} are the integers 0 to {count - 1}")
-        if pull.alert and (pull.own or not self._shows_actions):
+            _raise_in(cell, f"`play` yielded {pull!r:.100}, which is not a pull. {advice}")
+        count = self.joint_arms.arms[self._player] if pull.own else self._count
+        if pull.lowest < 0 or pull.highest >= count:
+            arms = f"player {self._player}'s own arms" if pull.own else "the joint arms"
+            wrong = pull.lowest if pull.lowest < 0 else pull.highest
+            _raise_in(cell, f"illegal arm: it pulls {wrong}, but {arms} are the integers 0 to {count - 1}")
+        if pull.alert:
             reason = "names only its own arms" if pull.own else f"plays problem {self.briefings[0].problem}"
-            raise PullError(f"a pull that {reason} cannot see that someone deviates")
-        if pull.into is not None:
-            if not isinstance(pull.into, Tally):
-                raise PullError(f"`into` takes an estimator such as Intervals(self), not {pull.into!r:.100}")
-            if pull.into.cell != cell.number:
-                raise PullError("an estimator can be fed only in the state whose `play` made it")
-            arms = pull.into.arms
-            if (pull.labels or arms < count) and not _within(pull.labels or pull.arms, -1, arms):
-                raise PullError(f"the estimator that it feeds has only the arms 0 to {arms - 1}")
-        if cell.idle > _MAX_EMPTY_PULLS:
-            raise PullError("it yields pull after pull that plays nothing: `times` is 0, or the round has begun")
-        return pull
+            _raise_in(cell, f"a pull that {reason} cannot see that someone deviates")
+
+
+def _check_tally(cell: Cell, pull: Pull) -> None:
+    tally, labels = pull.into, pull.labels
+    if not isinstance(tally, Tally):
+        _raise_in(cell, f"`into` takes an estimator such as Intervals(self), not {tally!r:.100}")
+    if tally.cell != cell.number:
+        _raise_in(cell, "an estimator can be fed only in the state whose `play` made it")
+    if pull.quiet:
+        _raise_in(cell, "a quiet pull is told nothing, so it cannot feed an estimator")
+    if (min(labels) < -1 or max(labels) >= tally.arms) if labels else pull.highest >= tally.arms:
+        _raise_in(cell, f"the estimator that it feeds has only the arms 0 to {tally.arms - 1}")
+
+
+def _raise_in(cell: Cell, mistake: str) -> NoReturn:
+    """Within the generator, so that the traceback shows the line that yielded."""
+    cell.generator.throw(PullError(mistake))
+    raise PullError(mistake)
 
 
 def _event_happened(cell: Cell, pull: Pull) -> bool:
@@ -143,15 +153,6 @@ def _event_happened(cell: Cell, pull: Pull) -> bool:
         if event.happened((cell.visits - cell.began) % pull.period):
             return True
     return False
-
-
-def _within(numbers: "array[int]", low: int, high: int) -> bool:
-    if len(numbers) == 1:
-        return low <= numbers[0] < high
-    if len(numbers) < 100:
-        return low <= min(numbers) and max(numbers) < high
-    values = np.frombuffer(numbers, np.int64)
-    return bool(low <= values.min() and values.max() < high)
 
 
 def _generator(result: Any) -> Any:
@@ -169,10 +170,10 @@ def _for_good(result: Any, state: int) -> Pull:
         raise PullError(
             f"`play` ended with nothing in state {state}, before the game did. Return the joint arm to play for good"
         )
-    pull = Pull(
-        result.arms if type(result) is Pull else result, FOREVER, repeats=getattr(result, "repeats", None), quiet=True
-    )
-    pull.own = type(result) is Pull and result.own
+    if type(result) is not Pull:
+        return Pull(result, FOREVER, quiet=True)
+    pull = Pull(list(result.arms), FOREVER, repeats=result.repeats, quiet=True)
+    pull.own = result.own
     if not pull.period:
         raise PullError(f"`play` returned a pull with no repeats in state {state}")
     return pull

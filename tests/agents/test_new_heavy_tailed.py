@@ -7,9 +7,9 @@ from scipy.optimize import brentq
 from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.benchmarks.new_heavy_tailed import AWKWARD, MEANS, NEW, still_growing, student_game
 from tests.support import HEAVY, digests, experiment, play
-from unspoken.agents import grouped
 from unspoken.agents.estimators.betting import BettingBounds
 from unspoken.agents.estimators.influence import catoni_constant
+from unspoken.agents.runtime import order_table
 from unspoken.launch import InputError, run, verify
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -68,7 +68,7 @@ def test_orders_play_as_lockstep_does_on_random_games(seed):
 def test_a_message_longer_than_an_order_is_sent_in_parts(monkeypatch):
     settings = experiment(student_game(rounds=2000), "pooled-betting")
     whole = digests(play(settings, in_process=True))
-    monkeypatch.setattr(grouped, "max_steps", lambda cells: 5)
+    monkeypatch.setattr(order_table, "max_steps", lambda cells: 5)
     assert digests(play(settings, in_process=True)) == whole
 
 

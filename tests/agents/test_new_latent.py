@@ -5,11 +5,9 @@ import pytest
 
 from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.support import FIGURE_1, HEAVY, LATENT, digests, experiment, play
-from unspoken.agents.algorithms.likelihoods import Likelihoods
-from unspoken.agents.grouped import Observations
-from unspoken.agents.player import Player
+from unspoken.agents import Script, pull
+from unspoken.agents.estimators import Clusters, Likelihoods
 from unspoken.launch import InputError, run, verify
-from unspoken.protocol.briefing import Briefing
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -27,20 +25,6 @@ def late_regret(series):
     return series.final_regret - series.regret[:, np.searchsorted(series.rounds, series.rounds[-1] // 2)]
 
 
-@pytest.fixture
-def traffic(monkeypatch):
-    """What the in-process players were sent: [requests for orders, reported visits]."""
-    counts, answer = [0, 0], Player.answer
-
-    def counting(player, wake):
-        counts[0] += bool(wake.cells)
-        counts[1] += len(wake.rewards) // 8
-        return answer(player, wake)
-
-    monkeypatch.setattr(Player, "answer", counting)
-    return counts
-
-
 @pytest.mark.parametrize(
     ("algorithm", "mean", "deviation"),
     [("shared-thompson", 1.9, 0.8), ("captain", 3.7, 2.9), ("split-commit", 13.2, 0)],
@@ -55,10 +39,9 @@ def test_regret_is_no_worse_than_an_independent_implementation(algorithm, mean, 
 )
 def test_figure_1_costs_half_the_papers_regret_and_little_traffic(algorithm, papers, traffic):
     (series,) = play(experiment(FIGURE_1, algorithm, trials=10), in_process=True)
-    requests, reported = traffic
     assert series.final_regret.mean() < min(papers / 2, 338)
-    assert requests < 3 * 500
-    assert reported < 0.1 * 3 * 10**7
+    assert traffic.requests < 3 * 500
+    assert traffic.reported < 0.1 * 3 * 10**7
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -122,7 +105,7 @@ def test_clusters_too_close_to_tell_apart_cause_few_switches(traffic):
     game = game_of([[0.501, 0.5, 0.1, 0.1], [0.5, 0.501, 0.1, 0.1]], 0.2, rounds=100_000)
     for series in play(experiment(game, *ALGORITHMS, trials=5), in_process=True):
         assert series.final_regret.mean() < 70  # a coin toss between the two costs 50
-    assert traffic[0] < 2000
+    assert traffic.requests < 2000
 
 
 def test_shifting_and_scaling_rewards_changes_no_decision():
@@ -154,20 +137,31 @@ def test_split_commit_explores_as_planned():
 
 
 def test_likelihoods_follow_their_definition_however_visits_are_batched():
-    rng = np.random.default_rng(0)
+    class Library(Script):
+        def play(self, state):
+            likelihoods = Likelihoods(self, Clusters(self.briefing))
+            for joint_arm in (0, 2, 2, 1, 0):
+                yield pull(joint_arm, 20, into=likelihoods)
+            self.record("odds", likelihoods.fit[0] - likelihoods.fit[1])
+            return 0
+
+    class Definition(Script):
+        def play(self, state):
+            fit = np.zeros(2)
+            for joint_arm in (0, 2, 2, 1, 0):
+                seen = yield pull(joint_arm, 20)
+                fit -= ((seen.rewards - self.briefing.cluster_means[:, joint_arm]) ** 2).sum(axis=0) / (2 * 0.5**2)
+            self.record("odds", fit[0] - fit[1])
+            return 0
+
     means = np.array([[0.9, 0.1, 0.4], [0.3, 0.7, 0.2]]) + 10**6
-    briefing = Briefing(0, (3,), 100, "A", 1, 2, means, 0.5, 1, 1, 0, 0)
-    whole, stepped = Likelihoods([briefing]), Likelihoods([briefing])
-    expected = np.zeros(2)
-    for joint_arm in (0, 2, 2, 1, 0):
-        keys, rewards = np.full(20, joint_arm), rng.normal(means[1, joint_arm], 0.5, 20)
-        expected -= ((rewards - means[:, joint_arm, None]) ** 2).sum(axis=1) / (2 * 0.5**2)
-        whole.add(Observations(keys, rewards, None, 3))
-        for reward in rewards:
-            stepped.add(Observations(keys[:1], reward[None], None, 3))
-    cell = np.array([0])
-    assert np.array_equal(whole.of(cell), stepped.of(cell))
-    assert np.allclose(whole.of(cell), expected - expected.max(), rtol=1e-12)
+    settings = experiment(game_of(means.tolist(), 0.5, arms=[3], rounds=100, assignment=[1]), Library, Definition)
+    (whole, expected), (stepped, _) = (
+        [series.metrics["odds"][..., -1] for series in play(settings, in_process=True, lockstep=lockstep)]
+        for lockstep in (False, True)
+    )
+    assert np.array_equal(whole, stepped)
+    assert np.allclose(whole, expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -60,19 +60,37 @@ def test_orders_play_as_lockstep_does_on_random_games(seed, latent):
     assert_lockstep_agrees(experiment(random_game(seed, latent), *teams, trials=2))
 
 
+def assert_plays_as_stated(game, algorithm, statement, **team):
+    names = algorithm, f"{Path(__file__).with_name('round_by_round.py')}:{statement}"
+    script, stated = play(experiment(game, *({"algorithm": name, **team} for name in names), trials=4), in_process=True)
+    assert script.digests == stated.digests
+    assert len(set(script.digests)) > 1
+
+
 @pytest.mark.parametrize("knows", ["means", {"error": 0.2}], ids=["told", "misled"])
-@pytest.mark.parametrize("arms", [[2, 2], [3, 3]], ids=["shared best arms", "more arms"])
-def test_removing_clusters_ahead_of_their_turn_changes_no_action(arms, knows):
-    game = {
-        "rounds": 1000,
-        "arms": arms,
-        "rewards": {"means": "uniform", "scale": 0.2},
-        "latent": {"states": 8, "clusters": 6, "assignment": "random"},
-    }
-    names = "multiple-k-intervals-a", f"{Path(__file__).with_name('round_by_round.py')}:IntervalsA"
-    teams = [{"algorithm": name, "knows": knows, "params": {"sigma": 0.05}} for name in names]
-    ahead, in_turn = play(experiment(game, *teams, trials=6), in_process=True)
-    assert ahead.digests == in_turn.digests
+@pytest.mark.parametrize("arms", [[2, 2], [3, 1, 3]], ids=["shared best arms", "more arms"])
+@pytest.mark.parametrize(
+    ("algorithm", "statement", "params"),
+    [
+        ("multiple-k-intervals-a", "IntervalsA", {"sigma": 0.05}),
+        ("multiple-k-intervals-b", "IntervalsB", {"sigma": 0.05}),
+        ("multiple-k-mdsee", "MultipleKMDSEE", {"exploration": 2}),
+    ],
+)
+def test_the_latent_papers_three_play_as_stated_round_by_round(algorithm, statement, params, arms, knows):
+    latent = {"states": 8, "clusters": 6, "assignment": "random", "nature": "uniform" if knows == "means" else "chaser"}
+    game = {"rounds": 1000, "arms": arms, "rewards": {"means": "uniform", "scale": 0.2}, "latent": latent}
+    assert_plays_as_stated(game, algorithm, statement, knows=knows, params=params)
+
+
+@pytest.mark.parametrize("params", [TRUNCATED | {"gamma": 0.5}, MEDIAN], ids=["truncated", "median"])
+@pytest.mark.parametrize(
+    ("algorithm", "statement"), [("mrucb-a", "MRUCBA"), ("mrucb-intervals", "MRUCBIntervals"), ("mht-dsee", "MHTDSEE")]
+)
+def test_the_heavy_tailed_papers_three_play_as_stated_round_by_round(algorithm, statement, params):
+    rewards = {"means": "uniform", "noise": "student", "shape": 2.5, "scale": 0.1}
+    game = {"rounds": 1200, "arms": [3, 1, 2], "rewards": rewards, "latent": {"states": 2, "clusters": 2}}
+    assert_plays_as_stated(game, algorithm, statement, params=params)
 
 
 @pytest.mark.parametrize("arms", [[2, 2], [1, 3], [3, 1, 2]])

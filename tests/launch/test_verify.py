@@ -93,7 +93,7 @@ def test_a_changed_built_in_is_named_and_is_not_resumed(here, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(copy.parent))
     assert unspoken("run", "game.toml", "--out", "out", "--no-report", cwd=here).returncode == 0
     path = copy / "agents" / "algorithms" / "mrucb_a.py"
-    path.write_text(path.read_text("utf-8").replace("argmax", "argmin"), "utf-8")
+    path.write_text(path.read_text("utf-8").replace("pull(leader,", "pull(1 - leader,"), "utf-8")
     resumed, verified = unspoken("resume", "out", "--trials", 4, cwd=here), unspoken("verify", "out", cwd=here)
     assert (resumed.returncode, "source of the built-in algorithms changed" in resumed.stderr) == (2, True)
     assert (verified.returncode, "a changed built-in" in verified.stdout, "side channel" in verified.stdout) == (
