@@ -1,5 +1,6 @@
 """What a script yields, what can end it early, and what the script is told."""
 
+import enum
 import functools
 import itertools
 import operator
@@ -50,15 +51,14 @@ def round_begins(round: int) -> RoundBegins:
     return RoundBegins(min(_whole("round", round), FOREVER))
 
 
-class SomeoneDeviates:
-    def __repr__(self) -> str:
-        return "someone_deviates"
+class Deviating(enum.Enum):
+    SOMEONE = enum.auto()
 
 
-someone_deviates = SomeoneDeviates()
+someone_deviates = Deviating.SOMEONE
 """An event: another joint arm is played than the one named. That visit's reward is not fed to an estimator."""
 
-Until = Event | RoundBegins | SomeoneDeviates
+Until = Event | RoundBegins | Deviating
 
 
 class Pull:

@@ -12,6 +12,8 @@ _MAX_LENGTH = 20_000
 
 def explain(error: BaseException) -> str:
     """The traceback without the frames that led to the author's code."""
+    if isinstance(error.__context__, StopIteration):  # a script has returned
+        error.__suppress_context__ = True
     report = traceback.TracebackException.from_exception(error)
     frames = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
     own = [frame for frame in frames if not frame.filename.startswith(_PACKAGE) or "algorithms" in frame.filename]

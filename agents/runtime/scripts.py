@@ -20,7 +20,7 @@ from unspoken.protocol.problems import PROBLEMS
 
 # Of pulls that end as one round begins, that which the last visit ended comes first.
 _BY_ROUND, _LOW = STAMP // 2, STAMP - 1
-_MAX_EMPTY_PULLS = 1_000_000
+_EMPTY_PULLS = 50_000  # in a row, beside those of states that have missed some rounds that they waited for
 
 
 class ScriptAdapter:
@@ -82,7 +82,7 @@ class ScriptAdapter:
                 empty = 0
                 continue
             heapq.heappush(ends, (max(round, pull.deadline) if pull.visits else round) * STAMP + _BY_ROUND + number)
-            if (empty := empty + 1) > _MAX_EMPTY_PULLS:
+            if (empty := empty + 1) > _EMPTY_PULLS + 100 * len(numbers):
                 _raise_in(cell, "it yields pull after pull that plays nothing: `times` is 0, or the round has begun")
         return self._orders.packed(wanted=now < self._rounds)
 

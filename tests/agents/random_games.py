@@ -40,4 +40,4 @@ def assert_lockstep_agrees(settings, group_size=1):
     for one, other in zip(ordered, stepped, strict=True):
         assert np.array_equal(one.regret, other.regret)
         assert np.array_equal(one.disagreements, other.disagreements, equal_nan=True)
-        assert all(np.array_equal(values, other.metrics[name]) for name, values in one.metrics.items())
+        assert all(np.array_equal(values, other.metrics[name], equal_nan=True) for name, values in one.metrics.items())

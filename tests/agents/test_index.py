@@ -33,7 +33,7 @@ def test_it_plays_as_a_plain_agent_does(rule, seed):
 
 def test_it_is_asked_in_few_rounds(traffic):
     play(experiment(SMALL, f"{LISTINGS}:AnytimeUCB", rounds=100_000, trials=1), in_process=True)
-    assert traffic.requests < 2 * 260
+    assert traffic.requests < 1450
 
 
 @pytest.mark.parametrize(

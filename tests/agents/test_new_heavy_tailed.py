@@ -52,10 +52,11 @@ def test_the_bound_fails_no_more_often_than_its_level_allows():
     assert (bounds_of(samples, 1, 1, 0.01) < 0).mean() > 0.3  # so an honest v is what kept it valid
 
 
-@pytest.mark.parametrize(("algorithm", "reference"), [("betting-ucb", 20.4), ("pooled-betting", 78.6), ("relay", 268)])
-def test_regret_is_no_worse_than_that_of_an_independent_implementation(algorithm, reference):
+# Each threshold is today's mean and three of its standard errors.
+@pytest.mark.parametrize(("algorithm", "most"), [("betting-ucb", 17), ("pooled-betting", 36.4), ("relay", 58)])
+def test_regret_is_no_worse_than_today(algorithm, most):
     (series,) = play(experiment(HEAVY, algorithm, trials=100), in_process=True)
-    assert series.final_regret.mean() <= reference
+    assert series.final_regret.mean() <= most
     assert not still_growing(series).any()
 
 

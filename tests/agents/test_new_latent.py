@@ -25,21 +25,17 @@ def late_regret(series):
     return series.final_regret - series.regret[:, np.searchsorted(series.rounds, series.rounds[-1] // 2)]
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "mean", "deviation"),
-    [("shared-thompson", 1.9, 0.8), ("captain", 3.7, 2.9), ("split-commit", 13.2, 0)],
-)
-def test_regret_is_no_worse_than_an_independent_implementation(algorithm, mean, deviation):
+# Each threshold is today's mean and three of its standard errors.
+@pytest.mark.parametrize(("algorithm", "most"), [("shared-thompson", 1.7), ("captain", 1.9), ("split-commit", 12.01)])
+def test_regret_is_no_worse_than_today(algorithm, most):
     (series,) = play(experiment(LATENT, algorithm, trials=100), in_process=True)
-    assert series.final_regret.mean() <= mean + 2 * deviation * np.sqrt(1 / 100 + 1 / 400)
+    assert series.final_regret.mean() <= most
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "papers"), [("shared-thompson", 420), ("captain", 402), ("split-commit", 112_602)]
-)
-def test_figure_1_costs_half_the_papers_regret_and_little_traffic(algorithm, papers, traffic):
+@pytest.mark.parametrize(("algorithm", "most"), [("shared-thompson", 53), ("captain", 86), ("split-commit", 277)])
+def test_figure_1_costs_little_regret_and_traffic(algorithm, most, traffic):
     (series,) = play(experiment(FIGURE_1, algorithm, trials=10), in_process=True)
-    assert series.final_regret.mean() < min(papers / 2, 338)
+    assert series.final_regret.mean() < most
     assert traffic.requests < 3 * 500
     assert traffic.reported < 0.1 * 3 * 10**7
 

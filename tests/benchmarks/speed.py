@@ -21,6 +21,7 @@ from tests.benchmarks.timing import (
     run_seconds,
     seconds,
     table,
+    timed_digests,
 )
 from tests.launch.remote import Relay, Table, succeed
 from tests.support import COMMAND, experiment, write
@@ -36,7 +37,10 @@ LATENT_SIX = (
 HEAVY_SIX = ("mrucb-a", "mrucb-intervals", "mht-dsee", "betting-ucb", "pooled-betting", "relay")
 TWELVE = dict.fromkeys(LATENT_SIX, FIGURE_1) | dict.fromkeys(HEAVY_SIX, STUDENT)
 NORMAL = STUDENT | {"rewards": FIGURE_1["rewards"]}
+BUILT_INS = TWELVE | {"multiple-k-ucb": FIGURE_1} | dict.fromkeys(("mucb", "mucb-intervals", "mdsee", "random"), NORMAL)
 WIDE = FIGURE_1 | {"rewards": FIGURE_1["rewards"] | {"sigma": 1}}
+COINS = STUDENT | {"rewards": {"means": "uniform", "noise": "bernoulli"}}
+LISTINGS = Path(__file__).parents[1] / "agents" / "listings.py"
 PLAIN = Path(__file__).with_name("plain_agents.py")
 BASELINES = {
     "the limit": ("limit", 10, 10**6),
@@ -66,8 +70,7 @@ def baselines():
 def algorithms():
     table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit")
     limit = baseline(*BASELINES["the limit"])
-    others = {"multiple-k-ucb": FIGURE_1, "mucb": NORMAL, "mucb-intervals": NORMAL, "mdsee": NORMAL, "random": NORMAL}
-    for name, game in (TWELVE | others).items():
+    for name, game in BUILT_INS.items():
         took, ratio = compared("the numpy loop", game, name, repeats=9 if name in TWELVE else 3)
         row(f"`{name}`", f"{took:.2f}", ratio, f"{1e7 / took / limit:.2f}×")
 
@@ -91,6 +94,25 @@ def every_round():
         floor = "the wire floor" if trials > 1 else "the wire floor, 1 trial"
         took, ratio = compared(floor, game, team, trials, rounds, repeats)
         row(label, rate(trials * rounds / took), ratio)
+
+
+def own_rules():
+    table("Your own rules at 10 trials × 10⁶ rounds", "rule", "seconds", "compared with", "its rate")
+    took, ratio = compared("the numpy loop", NORMAL, f"{LISTINGS}:PhasedElimination", repeats=7)
+    row("`PhasedElimination`", f"{took:.2f}", "the numpy loop", ratio)
+    for rule, game, rounds in (("AnytimeUCB", NORMAL, 30_000), ("KLUCB", COINS, 3000)):
+        teams = f"{LISTINGS}:{rule}", {"algorithm": f"{LISTINGS}:Plainly", "params": {"rule": rule}}
+        # The plain agent's rate does not change with the horizon, so it plays a shorter one, less its start-up.
+        (_, digests), (plain, expected) = (timed_digests(game, team, rounds=rounds) for team in teams)
+        assert digests == expected
+        plain -= run_seconds(game, teams[1], rounds=1)
+        took = run_seconds(game, teams[0])
+        row(
+            f"`{rule}`",
+            f"{took:.1f}",
+            f"the same as an `Agent`, {rate(10 * rounds / plain)} a second",
+            f"{1e6 / took * plain / rounds:.0f}×",
+        )
 
 
 def start_up():
@@ -141,7 +163,7 @@ def memory():
     table(
         "Peak memory in MB, a player / the environment", "algorithm", "10⁶ rounds", "10⁷ rounds", "1,000 trials × 10⁵"
     )
-    for name in (*LATENT_SIX[:3], *HEAVY_SIX[:3]):
+    for name in TWELVE:
         peaks = [
             peak_megabytes(TWELVE[name], name, **changes)
             for changes in ({}, {"rounds": 10**7}, {"trials": 1000, "rounds": 10**5})
@@ -218,6 +240,7 @@ SECTIONS = (
     baselines,
     algorithms,
     thousand,
+    own_rules,
     every_round,
     start_up,
     profile,

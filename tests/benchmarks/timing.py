@@ -1,5 +1,6 @@
 """Times whole processes, and prints tables in Markdown."""
 
+import csv
 import functools
 import itertools
 import shutil
@@ -42,6 +43,15 @@ def run_seconds(game, team, *options, repeats=1, **changes):
         return seconds(*COMMAND, "run", path, "--out", out, "--no-report", *options, repeats=repeats, before=clear)
     finally:
         clear()
+
+
+def timed_digests(game, team, command=COMMAND, **changes):
+    """The seconds of one run, and its trials' digests."""
+    path, out = prepared(game, team, **changes)
+    took = seconds(*command, "run", path, "--out", out, "--no-report")
+    digests = [row["digest"] for row in csv.DictReader((out / "trials.csv").read_text().splitlines())]
+    shutil.rmtree(out)
+    return took, digests
 
 
 def peak_megabytes(game, team, **changes):

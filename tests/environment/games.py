@@ -24,7 +24,7 @@ def drive(match, players):
     while not match.finished:
         for seat, wake in match.advance():
             wakes[seat].append(wake)
-            match.accept(seat, wake, reply(players[seat](wake) if wake.cells else None))
+            match.accept(seat, wake, reply(players[seat](wake) if wake.states else None))
     return wakes
 
 

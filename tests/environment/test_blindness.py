@@ -13,7 +13,7 @@ from unspoken.environment.noise import Tails
 from unspoken.protocol import problems
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import Wake, encode
-from unspoken.protocol.orders import FOREVER, Orders, open_corridors
+from unspoken.protocol.orders import COUNT, FOREVER, OPEN, STAMP, TIMED, Orders
 
 PROBLEMS = ["A", "B", "C", "full"]
 ARMS, STATES, TRIALS, STEPS = (2, 3, 2), 3, [0, 1], 3
@@ -21,12 +21,13 @@ JOINT = JointArms(ARMS)
 
 
 def random_terms(rng, wake, cells, joint_arms, repeats):
-    corridors = open_corridors(len(cells), STEPS)
+    corridors = np.tile(OPEN, (len(cells), STEPS, 1))
     corridors[..., 0], corridors[..., 2] = -rng.exponential(4, (2, len(cells), STEPS)) * [[[1]], [[-1]]]
     corridors[..., 1] = corridors[..., 3] = 0.5
+    corridors[..., COUNT:] = rng.random((len(cells), STEPS, 5)) * [4, 2, -1, 1, 1] * (rng.random() < 0.5)
     until = np.where(rng.random(len(cells)) < 0.3, wake.round + rng.integers(1, 40, len(cells)), FOREVER)
     visits, unknown, mode = rng.integers([[1], [0], [0]], [[30], [8], [3]], (3, len(cells)))
-    return Orders(cells, joint_arms, repeats, visits, until, unknown, mode, corridors)
+    return Orders(cells, joint_arms, repeats, visits, until, unknown, mode + TIMED * rng.integers(2), corridors)
 
 
 def subject(seed):
@@ -50,7 +51,7 @@ def partner(player, arms_seed, terms_seed):
     )
 
     def answer(wake):
-        cells, visits = np.frombuffer(wake.cells, "<i8"), np.frombuffer(wake.visits, "<i8")
+        cells, visits = np.frombuffer(wake.cells, "<i8"), np.frombuffer(wake.visits, "<i8") % STAMP
         own = cycles[cells[:, None], (visits[:, None] + np.arange(STEPS)) % STEPS]
         guesses = rng.integers(12, size=own.shape)
         return random_terms(rng, wake, cells, JOINT.deviate(guesses, player, own - JOINT.part(guesses, player)), 1)

@@ -5,8 +5,9 @@ import pytest
 
 from tests.environment.games import column, drive, make_game, reply
 from unspoken.environment.match import Match
+from unspoken.environment.nature import Cyclic
 from unspoken.protocol.messages import ProtocolError
-from unspoken.protocol.orders import ALERT, OBSERVE, SILENT, Orders, open_corridors
+from unspoken.protocol.orders import ALERT, OBSERVE, SILENT, STAMP, TIMED, Orders, open_corridors
 
 CELL = np.array([0])
 # Without noise, the reward of joint arm a is a.
@@ -34,6 +35,33 @@ def test_at_a_given_round():
 )
 def test_on_leaving_a_corridor(corridor, period):
     assert asked_at(Orders(CELL, np.array([3]), corridors=np.array([corridor]))) == list(range(0, 30, period))
+
+
+@pytest.mark.parametrize(
+    ("corridor", "period"),
+    [
+        # From 3 rewards that sum to 20: 20 + 3j < 5k − 2√k first at j = 6, where k = 3 + j.
+        ([5, 5, np.inf, 0, np.inf, 3, 20, -2, 0, 0.5], 6),
+        # 3k > 12√k first at k = 17.
+        ([-np.inf, 0, 0, 0, np.inf, 0, 0, 0, 12, 0.5], 17),
+        # 3k > 30 − 6√k first at k = 6.
+        ([-np.inf, 0, 30, 0, np.inf, 0, 0, 0, -6, 0.5], 6),
+    ],
+)
+def test_on_leaving_a_curved_corridor(corridor, period):
+    assert asked_at(Orders(CELL, np.array([3]), corridors=np.array([corridor]))) == list(range(0, 30, period))
+
+
+def test_a_timed_order_is_told_when_it_lapsed_even_at_the_end():
+    game = make_game(rounds=12, latent=True, states=3, nature=Cyclic())
+
+    def player(wake):
+        cells = np.frombuffer(wake.cells, "<i8")
+        return Orders(cells, np.zeros_like(cells), visits=2, mode=SILENT + TIMED * (cells > 0))
+
+    wakes = drive(Match(game, "A", "seed", [0]), [player] * 2)[0][1:]
+    told = [(wake.round, [divmod(entry, STAMP) for entry in column([wake], "visits", "<i8")]) for wake in wakes]
+    assert told == [(6, [(0, 2), (5, 2), (6, 2)]), (12, [(11, 4), (12, 4)])]
 
 
 def test_steps_with_the_same_joint_arm_share_one_sum():

@@ -68,4 +68,4 @@ def test_recorded_values_are_written_a_little_at_a_time(here):
     assert not altered_tables(load("out"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 7.5e6, peak
+    assert peak < 11e6

@@ -77,7 +77,7 @@ def test_any_fields_give_arrays_or_a_protocol_error(start, reply):
     with contextlib.suppress(ProtocolError):
         assert all(briefing.player < len(briefing.arms) for briefing in unpack_briefings(start))
     with contextlib.suppress(ProtocolError):
-        assert count_orders(reply, 4) * 8 * (5 + 2 * reply.steps) == len(reply.orders)
+        assert count_orders(reply, 4)[0] * 8 * (5 + 2 * reply.steps) == len(reply.orders)
 
 
 @pytest.mark.parametrize("data", [b"\x91" * 100_000 + b"\x00", b"\xdd\xff\xff\xff\xff", b"\xc6\xff\xff\xff\xff"])
