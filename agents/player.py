@@ -15,6 +15,7 @@ from unspoken.agents.code import Code
 from unspoken.agents.grouped import GroupAgent
 from unspoken.agents.index import Index
 from unspoken.agents.parameters import RefusalError
+from unspoken.agents.pulls import PullError
 from unspoken.agents.runtime.scripts import ScriptAdapter
 from unspoken.agents.script import Script
 from unspoken.agents.sharing import SharingError, Watch, generator_error, generator_states, seed_generators
@@ -39,7 +40,6 @@ class Player(ExitStack):
         self._adapter: Adapter | None = None
         self._watching = watch_sharing and len(briefings) > 1 and not code.is_built_in
         self._watch: Watch | None = None
-        self._wakes = 0
         self._estimator: Any = None
 
     def answer(self, wake: Wake, debug: bool = False) -> bytes:
@@ -54,10 +54,10 @@ class Player(ExitStack):
             learnt = len(adapter.recorded) if wake.keys else 0
             decide = functools.partial(_debugged, adapter) if debug else adapter.order
             orders = decide(wake) if wake.cells else (1, b"", b"")
-            if self._watch:
-                self._wakes += 1
-                if self._wakes.bit_count() == 1 or round == self._briefings[0].rounds:
-                    self._watch.check()
+            if self._watch and round == self._briefings[0].rounds:
+                self._watch.check()
+            elif self._watch:
+                self._watch.check_often()
             records = _take_records(adapter.recorded, learnt) if adapter.recorded else ("", b"")
             return encode(Reply(*orders, *records))
         except (SharingError, ProtocolError) as error:
@@ -66,6 +66,8 @@ class Player(ExitStack):
             cause = str(error)
         except RefusalError as error:
             cause = f"its agent cannot play: {error}"
+        except PullError as error:
+            cause = f"its script cannot be played.\n{explain(error)}"
         except (Exception, SystemExit) as error:
             cause = f"its agent raised an exception.\n{explain(error)}"
         return encode(Failure(round, self._adapter.trial if self._adapter else -1, cause))

@@ -6,7 +6,7 @@ import itertools
 import operator
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -112,6 +112,9 @@ class Pull:
             self.visits = self.period if until is None else FOREVER
         else:
             self.visits = self.period * (times if type(times) is int and times >= 0 else _whole("times", times))
+
+    def __iter__(self) -> NoReturn:
+        raise PullError("a pull takes a plain `yield`; `yield from` is for a generator")
 
     def _matching(self, name: str, values: Arms) -> "array[int]":
         numbers = _integers(name, values)

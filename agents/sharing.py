@@ -9,10 +9,14 @@ import gc
 import marshal
 import random
 import sys
+import threading
+import time
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from enum import Enum, EnumType
+from queue import SimpleQueue
 from types import FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any
 
@@ -20,6 +24,7 @@ import numpy as np
 
 SHARED = "which all the trials in its process share"
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
+_FREE_SECONDS, _SHARE_OF_TIME = 0.03, 0.005
 _CACHED = type(functools.cache(len))
 
 
@@ -54,12 +59,20 @@ class Watch:
 
     def __init__(self, modules: Collection[str], classes: Iterable[type]) -> None:
         self._modules, self._owners = modules, {*modules, "__main__"}
+        self._wakes, self._due = 0, time.perf_counter() - _FREE_SECONDS / _SHARE_OF_TIME
         self._generators: dict[str, int] = {}
         self._holders: dict[int, tuple[str, Any]] = {}
         self._digests: dict[int, dict[str, int]] = {}
         for kind in classes:
             self._owners.add(kind.__module__)
             self._hold(f"{kind.__name__}.", kind)
+
+    def check_often(self) -> None:
+        """Call it after each wake. It checks as their count doubles, and in between for a small share of the time."""
+        self._wakes += 1
+        if (now := time.perf_counter()) >= self._due or self._wakes.bit_count() == 1:
+            self.check()
+            self._due += (time.perf_counter() - now) / _SHARE_OF_TIME
 
     def check(self) -> None:
         """Raises `SharingError` if anything has changed."""
@@ -120,6 +133,12 @@ class Watch:
             # A cache may grow, but what it hands out must stay as it is.
             for result in _cached_results(value):
                 self._holders.setdefault(id(result), (f"{value.__wrapped__.__name__}", {"(…)": result}))
+        if isinstance(value, ContextVar):
+            return [value.get(None)]
+        if isinstance(value, SimpleQueue):
+            return [value.qsize()]
+        if isinstance(value, threading.local):
+            return [vars(value)]
         with suppress(Exception):
             if hasattr(value, "__wrapped__"):  # such as a function that numba or JAX compiles when it is first called
                 return [value.__wrapped__]

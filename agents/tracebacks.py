@@ -42,6 +42,8 @@ def _advice(error: BaseException) -> str:
         r"2\*\*32|429496729[56]|int32|C int", str(error)
     ):
         return "The briefing's seeds have 63 bits. Where a library takes 32, use `shared_seed32` or `private_seed32`."
+    if isinstance(error, TypeError) and re.search("(0-dimensional|length-1) arrays", str(error)):
+        return "That value is an array, so it needs numpy's functions, such as np.log and np.sqrt."
     return ""
 
 

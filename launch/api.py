@@ -64,9 +64,12 @@ def finish(results: Results, draw: bool) -> Results:
     try:
         if draw:
             report(results)
-    finally:
-        if results.manifest["failures"]:
-            raise TeamError(results)
+    except Exception as error:
+        if results.manifest["failures"]:  # they matter more than the report
+            raise TeamError(results) from error
+        raise
+    if results.manifest["failures"]:
+        raise TeamError(results)
     return results
 
 

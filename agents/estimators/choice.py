@@ -29,6 +29,8 @@ def robust_estimator(
     """An interval at level gamma · ln T. With "mean" and gamma = 2 it is the latent paper's, ± σ·√(4 ln T / n)."""
     briefing, keys = briefings[0], table_size(briefings)
     level = number("gamma", gamma, 0.01, 100) * log_horizon(briefing.rounds)
+    if isinstance(estimator, str) and ":" in estimator:
+        raise RefusalError(f"only a team's params can name {estimator!r}. In code, import the class and pass that")
     name = None if isinstance(estimator, type) else one_of("estimator", estimator, ESTIMATORS)
     if name == "truncated":
         if mean_bound is None:

@@ -124,10 +124,14 @@ class ScriptAdapter:
         if pull.lowest < 0 or pull.highest >= count:
             arms = f"player {self._player}'s own arms" if pull.own else "the joint arms"
             wrong = pull.lowest if pull.lowest < 0 else pull.highest
-            _raise_in(cell, f"illegal arm: it pulls {wrong}, but {arms} are the integers 0 to {count - 1}")
+            verb = "pulls" if inspect.getgeneratorstate(cell.generator) == inspect.GEN_SUSPENDED else "returns"
+            _raise_in(cell, f"illegal arm: `play` {verb} {wrong}, but {arms} are the integers 0 to {count - 1}")
+        if pull.alert and pull.own:
+            _raise_in(cell, "`someone_deviates` needs a pull that names whole joint arms")
         if pull.alert:
-            reason = "names only its own arms" if pull.own else f"plays problem {self.briefings[0].problem}"
-            _raise_in(cell, f"a pull that {reason} cannot see that someone deviates")
+            _raise_in(
+                cell, f'`someone_deviates` cannot be seen in problem {self.briefings[0].problem}. Use "B" or "full"'
+            )
 
 
 def _check_tally(cell: Cell, pull: Pull) -> None:
@@ -157,6 +161,8 @@ def _event_happened(cell: Cell, pull: Pull) -> bool:
 
 def _generator(result: Any) -> Any:
     """A `play` with no `yield` in it decides at once."""
+    if result is None:
+        raise PullError("`play` has no `yield` and returns nothing. A pull is played only by `yield pull(...)`")
     return result if inspect.isgenerator(result) else _returning(result)
 
 

@@ -1,6 +1,7 @@
 """Rewards resampled from the rows of a CSV file."""
 
 import math
+import re
 from collections.abc import Callable
 from decimal import Context, Decimal
 from pathlib import Path
@@ -12,7 +13,7 @@ from unspoken.environment.game import Samples
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.amounts import MixedUnitsError, read_amounts
-from unspoken.launch.experiments.missing import complete_rows
+from unspoken.launch.experiments.missing import MISSING, complete_rows
 from unspoken.launch.experiments.numbers import AmbiguousNumberError, NotNumberError, read_numbers
 from unspoken.launch.experiments.rows import Columns, read_columns
 from unspoken.launch.experiments.text import read_text
@@ -44,16 +45,21 @@ def read_data(
     state: str | None,
     decimal: str | None,
     drop: bool,
-    real: tuple[str, ...],
+    real: tuple[str, ...] | None,
 ) -> Data:
-    """`real` are labels that only look like missing values."""
+    """`real` are labels that only look like missing values or numbers.
+
+    None is for a stored run that says nothing of them, in which no label was missing and equal numbers were one arm.
+    """
     keys = [state, *players] if state else list(players)
     if len({name.casefold() for name in (reward, *keys)}) <= len(keys):
         raise InputError("is asked for the same column twice; the reward, the state and each player need their own")
     written = read_columns(read_text(path, limits.DATA_BYTES), [reward, *keys])
-    columns = complete_rows(written, [reward, *keys], drop, real)
+    columns = complete_rows(written, [reward, *keys], drop, MISSING if real is None else real)
     rewards = _rewards(columns, reward, decimal)
-    labels, codes = zip(*(_levels(columns, place, name, decimal) for place, name in enumerate(keys, 1)), strict=True)
+    labels, codes = zip(
+        *(_levels(columns, place, name, decimal, real) for place, name in enumerate(keys, 1)), strict=True
+    )
     shape = tuple(map(len, labels))
     sizes = ", ".join(f"`{name}` has {size:,} values" for name, size in zip(keys, shape, strict=True))
     if math.prod(shape[bool(state) :]) > limits.JOINT_ARMS or len(players) > limits.PLAYERS:
@@ -110,11 +116,17 @@ def _rewards(columns: Columns, name: str, decimal: str | None) -> Floats:
     return np.array([numbers[cell] for cell in columns.cells[0]])
 
 
-def _levels(columns: Columns, place: int, name: str, decimal: str | None) -> tuple[list[str], Ints]:
+def _levels(
+    columns: Columns, place: int, name: str, decimal: str | None, real: tuple[str, ...] | None
+) -> tuple[list[str], Ints]:
     """A column's values, sorted as numbers if all are, and each row's place among them."""
     cells = columns.cells[place]
     try:
+        if real and not set(real).isdisjoint(cells):
+            raise NotNumberError
         numbers = _numbers(read_numbers, columns, place, name, decimal)
+        if real is not None:
+            _check_spellings(columns, place, name, numbers)
         labels = {
             cell: f"{_EXACT.normalize(_EXACT.plus(value)):f}"
             for cell, value in sorted(numbers.items(), key=lambda entry: entry[1])
@@ -127,3 +139,16 @@ def _levels(columns: Columns, place: int, name: str, decimal: str | None) -> tup
                 raise InputError(f"{where}, and earlier {other!r}. Spell them alike, or rename one") from None
     codes = {label: code for code, label in enumerate(dict.fromkeys(labels.values()))}
     return list(codes), np.array([codes[labels[cell]] for cell in cells])
+
+
+def _check_spellings(columns: Columns, place: int, name: str, numbers: dict[str, Decimal]) -> None:
+    """10 and 10.0 are one dose, but 1.1 and 1.10 may be two versions, and 1 and 01 two codes."""
+    first: dict[Decimal, str] = {}
+    for cell, value in numbers.items():
+        other = first.setdefault(value, cell)
+        padded = any(re.match(r"0\d", spelling) for spelling in (cell, other))
+        if other != cell and (padded or value != value.to_integral_value()):
+            raise InputError(
+                f"{_where(columns, place, name, cell)}, and earlier {other!r}. Spell them alike, or if they are two "
+                f'arms, set labels = ["{cell}"] under [rewards]'
+            )

@@ -13,7 +13,6 @@ from unspoken.environment.noise import LAWS, Bernoulli, Law, Tails, derive_tails
 from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.missing import MISSING
 from unspoken.launch.experiments.precision import check_floor, noise_floor
 from unspoken.launch.experiments.schema import Experiment, Latent, Rewards
 from unspoken.launch.running.user_nature import UserNature
@@ -194,8 +193,7 @@ def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game
     if not rewards.reward or not rewards.players:
         key, example = ("players", '["origin", "carrier"]') if rewards.reward else ("reward", '"delay"')
         raise SettingError(f"rewards.{key}", f"is missing. Name columns of the data, as in {key} = {example}")
-    # A stored run that says nothing of missing values took every label as it stood.
-    labels = MISSING if inputs.stored and rewards.missing is None else tuple(rewards.labels or ())
+    labels = None if inputs.stored and rewards.missing is None else tuple(rewards.labels or ())
     columns = rewards.reward, tuple(rewards.players), rewards.state
     data = inputs.data(path, *columns, rewards.decimal, rewards.missing == "drop", labels)
     arms, states = tuple(map(len, data.arms)), len(data.means)

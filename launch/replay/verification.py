@@ -87,7 +87,7 @@ def verify_folder(
     elif missing := missing_trials(manifest, groups):
         verification.problems.append(f"Damaged record: {missing:,} trials are missing from it.")
     elif altered := altered_tables(Results(path, manifest, groups)):
-        advice = "`unspoken report` writes a table again if it is missing"
+        advice = "`unspoken resume` writes them again"
         verification.problems.append(f"Damaged results: the record does not give {', '.join(altered)}; {advice}.")
 
     archive, groups = (

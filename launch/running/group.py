@@ -112,7 +112,16 @@ def play_group(
     ]
     draws = fingerprint(game, task.seed, task.trials[0])
     group = Group(
-        task.name, task.point, task.team, match.outcome(), lockstep, isolation, code, recorder.digest, draws, machine()
+        task.name,
+        task.point,
+        task.team,
+        match.outcome(),
+        lockstep,
+        isolation,
+        code,
+        recorder.digest,
+        draws,
+        machine() | {"run": task.run},
     )
     save_group(folder, group)
     return Ending(no_faster=pacer.no_faster)

@@ -62,7 +62,14 @@ class Run:
         folder = self.folder
         with folder, writing(folder.path):
             hidden = frozenset({*self.study.inputs.secret, folder.path.absolute()})
-            wholes = _wholes(self.study, self.rosters, self.options, hidden, folder.manifest["versions"]["built_ins"])
+            wholes = _wholes(
+                self.study,
+                self.rosters,
+                self.options,
+                hidden,
+                folder.manifest["versions"]["built_ins"],
+                folder.manifest.get("run", ""),
+            )
             plan, unfinished = (
                 Plan(wholes, self.jobs, *folder.finished_trials()),
                 folder.manifest["status"] != "complete",
@@ -118,10 +125,13 @@ def _wholes(
     options: Options,
     hidden: frozenset[Path] = frozenset(),
     built_ins: str = "",
+    run: str = "",
 ) -> list[Task]:
     """A task with all the trials of each point and team."""
     return [
-        Task(place, team, range(point.experiment.trials), point.game, roster, point.seed, options, hidden, built_ins)
+        Task(
+            place, team, range(point.experiment.trials), point.game, roster, point.seed, options, hidden, built_ins, run
+        )
         for place, (point, teams) in enumerate(zip(study.points, rosters, strict=True))
         for team, roster in enumerate(teams)
     ]

@@ -24,8 +24,8 @@ class Attempt(NamedTuple):
 class Task:
     """One team playing some trials. `hidden` are the paths that its players must not read.
 
-    `built_ins` is the hash that their source must have. A `divisible` group is given up if it proves too slow, and
-    `attempt` is the last of this team's that was.
+    `built_ins` is the hash that their source must have, and `run` marks a group as its folder's own. A `divisible`
+    group is given up if it proves too slow, and `attempt` is the last of this team's that was.
     """
 
     point: int
@@ -37,6 +37,7 @@ class Task:
     options: Options
     hidden: frozenset[Path]
     built_ins: str
+    run: str = ""
     divisible: bool = False
     attempt: Attempt | None = None
 

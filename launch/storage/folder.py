@@ -9,6 +9,7 @@ import json
 import os
 import platform
 import re
+import secrets
 import shutil
 import time
 from collections import defaultdict
@@ -92,6 +93,7 @@ class Folder(ExitStack):
             format=FORMAT,
             status="running",
             name=study.name,
+            run=secrets.token_hex(8),
             started=time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             versions=_versions(),
             isolation=None,

@@ -21,7 +21,10 @@ _ARRAY = 1  # a msgpack extension: [dtype, shape, bytes]
 
 @dataclass(frozen=True)
 class Group:
-    """`isolation` and `code` (a hash) have an entry for each player. `record` and `draws` are hashes too."""
+    """`isolation` and `code` (a hash) have an entry for each player. `record` and `draws` are hashes too.
+
+    `machine` says where it was played, and under "run" for which folder.
+    """
 
     name: str
     point: int
@@ -53,6 +56,10 @@ def load_groups(folder: Path, manifest: dict[str, Any], complain: Callable[[str]
     for path in sorted((folder / GROUPS).glob("[!.]*.outcome"), key=lambda path: (len(path.name), path.name)):
         try:
             group = _load_group(path)
+            if group.machine.get("run", "") != manifest.get("run", ""):
+                raise DamageError(
+                    f"{path} is from another run. Move it out, and `unspoken resume` plays what is missing"
+                )
             if group.name not in groups or groups[group.name].record != group.record:
                 _claim_trials(path, group, manifest["points"], owners[group.point, group.team])
                 groups[group.name] = group
@@ -69,7 +76,7 @@ def _claim_trials(path: Path, group: Group, points: list[dict[str, Any]], owners
         raise DamageError(f"{path} holds trials that this run does not have. Move it out of the folder")
     if shared := owners.keys() & set(trials):
         raise DamageError(
-            f"{path} and {owners[min(shared)].name} both hold trial {min(shared)}. Move out the one from another run"
+            f"{path} and {owners[min(shared)].name} both hold trial {min(shared)}. Move one of them out of the folder"
         )
     owners.update(dict.fromkeys(trials, path))
 

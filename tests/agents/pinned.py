@@ -25,6 +25,8 @@ SIGNALLING = "multiple-k-intervals-b", "captain", "mrucb-intervals", "mucb-inter
 
 
 def contrary():
+    """A local class, so that it travels by value under any install."""
+
     class Contrary:
         def __init__(self, means, rng):
             self.means, self.rng = means, rng

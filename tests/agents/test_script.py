@@ -126,8 +126,8 @@ class Mine(Script):
     [
         ("yield 3", "`play` yielded 3, which is not a pull. Write yield pull(...)"),
         ("yield self.play(state)", "Write `yield from`"),
-        ("yield pull(6)", "it pulls 6, but the joint arms are the integers 0 to 5"),
-        ("yield pull_own([0, -1])", "it pulls -1, but player 0's own arms are the integers 0 to 1"),
+        ("yield pull(6)", "`play` pulls 6, but the joint arms are the integers 0 to 5"),
+        ("yield pull_own([0, -1])", "`play` pulls -1, but player 0's own arms are the integers 0 to 1"),
         ("yield pull(0.5)", "arms must be an integer or a flat list of integers, not 0.5"),
         ("yield pull([[0, 1], [2]])", "a flat list of integers"),
         ("yield pull((1, 2))", "self.joint_arms.join"),
@@ -135,12 +135,13 @@ class Mine(Script):
         ("yield pull(0, 2.5)", "`times` must be a whole number"),
         ("yield pull([0, 1], repeats=[1, 2, 3])", "of unequal length: 2 arms, and 3 repeats"),
         ("yield pull(0, until=100)", "`until` takes events, such as round_begins(100)"),
-        ("yield pull(0, until=someone_deviates)", "plays problem C cannot see that someone deviates"),
+        ("yield pull(0, until=someone_deviates)", 'cannot be seen in problem C. Use "B"'),
+        ("yield from pull(0)", "a pull takes a plain `yield`"),
         ("yield pull(0, until=Intervals(self).overtaken(0))", "Give that as `into`"),
         ("yield pull(0, into=[])", "`into` takes an estimator"),
         ("while True: yield pull(0, 0)", "pull after pull that plays nothing"),
         ("pull(1)", "`play` ended with nothing in state 0"),
-        ("return 9", "it pulls 9"),
+        ("return 9", "`play` returns 9"),
     ],
 )
 def test_mistakes_are_named_in_the_authors_terms(line, complaint, here):
@@ -150,6 +151,15 @@ def test_mistakes_are_named_in_the_authors_terms(line, complaint, here):
     assert complaint in str(error.value)
     assert "unspoken" not in str(error.value).replace(str(here), "")
     assert (line in str(error.value)) == ("yield" in line)
+
+
+def test_a_forgotten_yield_is_named():
+    class Mine(Script):
+        def play(self, state):
+            pull(0, 5)
+
+    with pytest.raises(TeamError, match="`play` has no `yield`"):
+        play(experiment(NOISELESS, Mine), in_process=True)
 
 
 def test_an_estimator_that_another_state_is_feeding_cannot_be_read():

@@ -69,6 +69,8 @@ def test_files_as_people_save_them(content, here):
         (CLEAN.replace("0.75", "TRUE"), "line 7: `gain` is 'TRUE', and earlier '1.5'"),
         ("site,dose,gain\na,1,$2\na,1,€2\n", "line 3: `gain` is '€2', and earlier '$2'"),
         ("site,dose,gain\na,1,$2\na,1,$2k\n", "line 3: `gain` is '$2k', which is not a number"),
+        ("site,dose,gain\na,1.1,1\na,1.10,5\n", "line 3: `dose` is '1.10', and earlier '1.1'. Spell them alike"),
+        ("site,dose,gain\na,1,1\na,01,5\n", 'set labels = ["01"]'),
         ("site,dose,gain\na,1,(-2)\n", "which is not a number"),
         ('site,dose,gain\na,1,"$1,200"\n', "line 2: `gain` is '$1,200', which can be read two ways"),
         (CLEAN.replace("0.75", "NaN"), "line 7: `gain` is 'NaN'"),
@@ -178,3 +180,8 @@ def test_compressed_files_are_read_up_to_the_limit_on_what_they_expand_to(suffix
     path.write_bytes(path.read_bytes()[:40])
     with pytest.raises(InputError, match="cannot be read"):
         point_of("", here, data=path.name)
+
+
+def test_labels_that_are_equal_as_numbers_can_be_kept_apart(here):
+    point = point_of("site,dose,gain\na,1.1,1\na,1.10,5\n", here, labels=["1.10"])
+    assert (point.names.arms[1], point.game.means.tolist()) == (["1.1", "1.10"], [[1, 5]])

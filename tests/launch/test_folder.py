@@ -53,8 +53,19 @@ def test_a_copied_outcome_counts_once_and_another_runs_is_refused(out):
         shutil.copy(groups / "point-0-team-0-trials-0-1.outcome", groups / name)
     assert digests(load("out")) == digests(out)
     assert verify("out")
-    other = run(GAME | {"seed": 2}, "other", report=False, in_process=True)
-    shutil.copy(other.path / "record" / "groups" / "point-0-team-0-trials-0-3.outcome", groups)
+    before, other = tables(out.path), run(GAME | {"seed": 2}, "other", report=False, in_process=True, group_size=2)
+    shutil.copytree(other.path / "record" / "groups", groups, dirs_exist_ok=True)
+    for action in (load, resume):
+        with pytest.raises(InputError, match="is from another run"):
+            action("out")
+    assert tables(out.path) == before
+
+
+def test_a_group_from_a_backup_that_was_since_played_in_another_grouping_is_refused(out, here):
+    groups = out.path / "record" / "groups"
+    backup = shutil.move(groups, here / "backup")
+    resume("out", group_size=4, report=False, in_process=True)
+    shutil.copytree(backup, groups, dirs_exist_ok=True)
     with pytest.raises(InputError, match="both hold trial 0"):
         load("out")
 
@@ -92,8 +103,10 @@ def test_a_manifest_that_lacks_any_key_opens_or_is_named(out):
             try:
                 assert "mucb" in repr(resume("out", report=False))
             except InputError as error:
-                refused += f"{key}`" in str(error) or pytest.fail(str(error))
-    assert refused == 26
+                refused += (
+                    f"{key}`" in str(error) or (key == "run" and "another run" in str(error)) or pytest.fail(str(error))
+                )
+    assert refused == 27
 
 
 def test_an_overlong_folder_is_bad_input(here):
