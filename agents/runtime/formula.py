@@ -10,6 +10,7 @@ from unspoken.protocol.arrays import Floats
 
 _TOLERANCE = 1e-9
 _CHUNK = 2**14
+_FINE = np.linspace(0, 1e-4, 128)  # steps in which a search that rounds its answer could fall
 _ADVICE = "Write such a rule as a Script or an Agent"
 _RISES = {"means": 1, "counts": -1, "visits": 1}
 
@@ -46,6 +47,12 @@ class Formula:
         grid = np.unique(np.concatenate([np.linspace(*rewards, 24), means[:32]]))
         later = np.unique(np.linspace(visits.start, visits.stop, 16).astype(int))
         self._check("means", grid, ladder[:, None], later[[0, -1], None, None])
+        self._check(
+            "means",
+            means[arms[1]] + np.ptp(rewards) * _FINE * (means[arms[1]] < rewards[1]),
+            ladder[-4:, None],
+            visits.stop,
+        )
         self._check("counts", grid[:, None], ladder, later[[0, -1], None, None])
         self._check("counts", grid[::8, None], np.arange(1, min(visits.stop, 512)), visits.stop)
         self._check("visits", grid[::4, None, None], ladder[:, None], later)

@@ -8,13 +8,12 @@ import numpy as np
 
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.index import Index
-from unspoken.agents.parameters import RefusalError
 from unspoken.agents.runtime.formula import Formula
+from unspoken.agents.runtime.index_corridors import STRETCHES, Arms, hold_leaders
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL, Orders
+from unspoken.protocol.orders import CURVED_FIELDS, Orders
 
-_SPANS = np.array([0, *(3.0 ** np.arange(12))])  # visits to look ahead
 _ELEMENTS_AT_ONCE = 2**17
 _OWN_TO_A_TRIAL = ("cluster_means", "shared_seed", "private_seed")
 
@@ -66,7 +65,7 @@ class IndexAgent(GroupAgent):
 
     def _hold(self, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
         """Each cell's leader, and the visits and the corridor of its order."""
-        size = max(1, _ELEMENTS_AT_ONCE // (len(_SPANS) * self.joint_arms.count))
+        size = max(1, _ELEMENTS_AT_ONCE // (STRETCHES * self.joint_arms.count))
         if not self._per_trial and len(cells) <= size:
             try:
                 return self._hold_some(None, cells, visits)
@@ -87,39 +86,13 @@ class IndexAgent(GroupAgent):
 
     def _hold_some(self, trial: int | None, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
         formula = self._formulas.get(trial) or self._formulas.setdefault(trial, Formula(self._make(trial)))
-        counts, totals, rows = self._counts.take(cells, axis=0), self._totals.take(cells, axis=0), np.arange(len(cells))
-        means = totals / counts
+        arms = Arms(self._counts.take(cells, axis=0), self._totals.take(cells, axis=0), visits, self._rewards)
         most = visits.item(oldest := visits.argmax())
         if 2 * most > (audited := self._audited.get(trial, self.joint_arms.count)) < self.briefing.rounds:
-            reach = min(3 * most, self.briefing.rounds)
-            formula.audit(means[oldest], counts[oldest], range(audited, reach), self._rewards)
+            reach, counts = min(3 * most, self.briefing.rounds), arms.counts[oldest]
+            formula.audit(arms.totals[oldest] / counts, counts, range(audited, reach), self._rewards)
             audited = self._audited[trial] = reach
-        spans = _SPANS[: max(2, _SPANS.searchsorted(min(most, audited - most), "right"))]
-
-        # (cells, spans, arms): a rival's index can only rise with the visits.
-        arguments = means[:, None], counts[:, None], (visits[:, None] + spans)[:, :, None]
-        later = formula(*arguments)
-        formula.check_rising("visits", later, arguments, axis=1)
-        leaders = later[:, 0].argmax(axis=1)
-        self._check_defined(later[rows, 0, leaders], means[rows, leaders], counts[rows, leaders], visits)
-        later[rows, :, leaders] = -np.inf
-
-        # (cells, spans): the leader's mean may fall about as far as noise would take it within the span.
-        mean, count = means[rows, leaders][:, None], counts[rows, leaders][:, None]
-        drops = np.maximum.accumulate(1.5 * self.briefing.sigma * np.sqrt(spans) / (count + spans), axis=1)
-        floors = np.maximum(mean - drops, self._rewards[0])
-        arguments = floors, count + spans, visits[:, None] + (spans > 0)
-        least = formula(*arguments)
-        safe = np.logical_and.accumulate(least > later.max(axis=2), axis=1)
-        formula.check_rising("counts", least[:, 1:], tuple(argument[:, 1:] for argument in arguments), axis=1)
-        longest = safe[:, 1:].sum(axis=1)
-
-        corridors = np.empty((len(cells), CURVED_FIELDS))
-        corridors[:] = OPEN
-        floor = floors[rows, longest]
-        corridors[:, LOW] = corridors[:, LOW_SLOPE] = floor + 1e-15 * abs(floor) * (floor > self._rewards[0])
-        corridors[:, COUNT], corridors[:, TOTAL] = count[:, 0], totals[rows, leaders]
-        return leaders, spans[longest].astype(np.int64) + 1, corridors
+        return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most))
 
     def _make(self, trial: int | None) -> Index:
         briefing = _CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]
@@ -127,8 +100,3 @@ class IndexAgent(GroupAgent):
         vars(policy).update(briefing=briefing, joint_arms=self.joint_arms)
         policy.__init__(briefing, **self._params(trial or 0))  # type: ignore[misc]
         return policy
-
-    @staticmethod
-    def _check_defined(values: Floats, *arguments: Any) -> None:
-        if math.isnan(values.item(row := values.argmax())):
-            raise RefusalError(f"its index({', '.join(f'{argument[row]:.6g}' for argument in arguments)}) is NaN")

@@ -33,13 +33,14 @@ def test_it_plays_as_a_plain_agent_does(rule, seed):
 
 def test_it_is_asked_in_few_rounds(traffic):
     play(experiment(SMALL, f"{LISTINGS}:AnytimeUCB", rounds=100_000, trials=1), in_process=True)
-    assert traffic.requests < 1450
+    assert traffic.requests < 410
 
 
 @pytest.mark.parametrize(
     ("formula", "complaint"),
     [
         ("-means", "must not fall as `means` rise"),
+        ("means - 2 * (means % 1e-5) + 1 / counts", "must not fall as `means` rise"),
         ("means + 1 / visits", "must not fall as `visits` rise"),
         ("means + 1e-3 * counts", "must not rise with `counts`"),
         ("means + (visits == 777) / counts", "must not fall as `visits` rise, but index("),
