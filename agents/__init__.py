@@ -1,11 +1,12 @@
 """The players: the interfaces for writing one, the built-in algorithms, and the sandboxed player process."""
 
 from unspoken.agents.agent import Agent, Observation
-from unspoken.agents.dice import Dice
+from unspoken.agents.errors import RefusalError
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.index import Index
 from unspoken.agents.pulls import Seen, pull, pull_own, round_begins, someone_deviates
 from unspoken.agents.script import Play, Script
+from unspoken.agents.visit_random import VisitRandom
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SILENT, Orders, open_corridors
@@ -17,7 +18,6 @@ __all__ = [
     "SILENT",
     "Agent",
     "Briefing",
-    "Dice",
     "GroupAgent",
     "Index",
     "JointArms",
@@ -25,9 +25,11 @@ __all__ = [
     "Observations",
     "Orders",
     "Play",
+    "RefusalError",
     "Request",
     "Script",
     "Seen",
+    "VisitRandom",
     "open_corridors",
     "pull",
     "pull_own",

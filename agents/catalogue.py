@@ -3,25 +3,25 @@
 import hashlib
 from pathlib import Path
 
-from unspoken.agents.code import Code
+from unspoken.agents.runtime.code import Code
 
 _CLASSES = {
-    "multiple-k-intervals-a": "multiple_k_intervals_a:MultipleKIntervalsA",
-    "multiple-k-intervals-b": "multiple_k_intervals_b:MultipleKIntervalsB",
-    "multiple-k-mdsee": "multiple_k_mdsee:MultipleKMDSEE",
-    "multiple-k-ucb": "multiple_k_ucb:MultipleKUCB",
-    "mucb": "mrucb_a:MUCB",
-    "shared-thompson": "shared_thompson:SharedThompson",
-    "captain": "captain:Captain",
-    "split-commit": "split_commit:SplitCommit",
-    "mrucb-a": "mrucb_a:MRUCBA",
-    "mrucb-intervals": "mrucb_intervals:MRUCBIntervals",
-    "mht-dsee": "mht_dsee:MHTDSEE",
-    "mucb-intervals": "mrucb_intervals:MUCBIntervals",
-    "mdsee": "mht_dsee:MDSEE",
-    "betting-ucb": "betting_ucb:BettingUCB",
-    "pooled-betting": "pooled_betting:PooledBetting",
-    "relay": "relay:Relay",
+    "multiple-k-intervals-a": "latent.multiple_k_intervals_a:MultipleKIntervalsA",
+    "multiple-k-intervals-b": "latent.multiple_k_intervals_b:MultipleKIntervalsB",
+    "multiple-k-mdsee": "latent.multiple_k_mdsee:MultipleKMDSEE",
+    "multiple-k-ucb": "latent.multiple_k_ucb:MultipleKUCB",
+    "mucb": "heavy_tailed.mrucb_a:MUCB",
+    "shared-thompson": "latent.shared_thompson:SharedThompson",
+    "captain": "latent.captain:Captain",
+    "split-commit": "latent.split_commit:SplitCommit",
+    "mrucb-a": "heavy_tailed.mrucb_a:MRUCBA",
+    "mrucb-intervals": "heavy_tailed.mrucb_intervals:MRUCBIntervals",
+    "mht-dsee": "heavy_tailed.mht_dsee:MHTDSEE",
+    "mucb-intervals": "heavy_tailed.mrucb_intervals:MUCBIntervals",
+    "mdsee": "heavy_tailed.mht_dsee:MDSEE",
+    "betting-ucb": "heavy_tailed.betting_ucb:BettingUCB",
+    "pooled-betting": "heavy_tailed.pooled_betting:PooledBetting",
+    "relay": "heavy_tailed.relay:Relay",
     "random": "random_play:RandomPlay",
 }
 

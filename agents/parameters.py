@@ -3,14 +3,11 @@
 import math
 from collections.abc import Collection
 
+from unspoken.agents.errors import RefusalError
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.problems import PROBLEMS
 
 _MAX_KEYS = 2**20
-
-
-class RefusalError(ValueError):
-    """The algorithm cannot play with these parameters or this briefing. The text says what is missing."""
 
 
 def number(name: str, value: object, low: float, high: float) -> float:

@@ -6,28 +6,23 @@ import itertools
 import operator
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from unspoken.agents.errors import PullError
+from unspoken.agents.tally import Tally
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER
-
-if TYPE_CHECKING:
-    from unspoken.agents.estimators.tally import Tally
 
 Arms = int | np.integer[Any] | Iterable[int] | Ints
 Corridor = tuple[float, ...]
 
 
-class PullError(ValueError):
-    """A script asked for something that cannot be played."""
-
-
 class Event:
     """Something about a tally, looked at after each visit of a pull that feeds it."""
 
-    tally: "Tally"
+    tally: Tally
 
     def happened(self, turn: int) -> bool:
         """`turn` is the place in the pull's list of the joint arm that comes next."""
@@ -86,7 +81,7 @@ class Pull:
         *,
         repeats: Arms | None = None,
         until: Until | Sequence[Until] | None = None,
-        into: "Tally | None" = None,
+        into: Tally | None = None,
         labels: Arms | None = None,
         rewards: bool = True,
         quiet: bool = False,

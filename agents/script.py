@@ -1,15 +1,12 @@
 """An algorithm as a listing: a generator for each state, which yields what to pull and is told what it saw."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, ClassVar, SupportsFloat
+from collections.abc import Callable, Generator
+from typing import Any, ClassVar, SupportsFloat
 
 from unspoken.agents.pulls import Pull, Seen
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
-
-if TYPE_CHECKING:
-    from unspoken.agents.runtime.scripts import ScriptAdapter
 
 Play = Generator[Pull, Seen, Any]
 
@@ -29,7 +26,7 @@ class Script(ABC):
     # These are there before any constructor runs.
     briefing: Briefing
     joint_arms: JointArms
-    _adapter: "ScriptAdapter"
+    _record: Callable[[str, float], None]
 
     def __init__(self, briefing: Briefing) -> None:
         self.briefing = briefing
@@ -43,4 +40,4 @@ class Script(ABC):
 
     def record(self, name: str, value: SupportsFloat) -> None:
         """Log a number for `metrics.csv`, as of the round in which the last pull ended."""
-        self._adapter.record(name, float(value))
+        self._record(name, float(value))

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unspoken.environment.game import Game
-from unspoken.environment.kernel import reward
-from unspoken.environment.nature import Adversary, Custom, NatureError, Oblivious, StuckError
-from unspoken.environment.noise import Bernoulli
-from unspoken.environment.seeds import generator
-from unspoken.environment.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
+from unspoken.environment.engine.play_rounds import reward
+from unspoken.environment.engine.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.nature import Adversary, Custom, NatureError, Oblivious, StuckError
+from unspoken.environment.world.noise import Bernoulli
+from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.problems import PROBLEMS

@@ -6,25 +6,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.environment import kernel
-from unspoken.environment.desk import Desk
 from unspoken.environment.draws import Draws
-from unspoken.environment.game import Game
+from unspoken.environment.engine.play_rounds import BLOCKED, REACHED
+from unspoken.environment.engine.rules import Rules
+from unspoken.environment.engine.tables import Block, Book, open_book
 from unspoken.environment.metrics import Metrics, curve_rounds, read_records
-from unspoken.environment.nature import Chaser, Custom, Oblivious
 from unspoken.environment.outcome import Outcome
-from unspoken.environment.tables import Block, Book, open_book
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.nature import Chaser, Custom, Oblivious
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import ProtocolError, Reply, Wake
 from unspoken.protocol.orders import FOREVER, SILENT
 from unspoken.protocol.problems import PROBLEMS
 
-_REPORTS_PER_WAKE = 2**15  # a seat with this many waiting is sent them
-_REPORTS_PER_CHECK = 2**13  # the most that a seat can gain between two looks at that count
+_REPORTS_PER_WAKE = 2**15  # a player with this many waiting is sent them
+_REPORTS_PER_CHECK = 2**13  # the most that a player can gain between two looks at that count
 
 
-class Script(NamedTuple):
-    """A replay: one player alone, against recorded blocks."""
+class Replay(NamedTuple):
+    """One player alone, against recorded blocks."""
 
     player: int
     blocks: Iterator[Block]
@@ -42,7 +42,7 @@ class Match:
     """Call `advance` until `finished`, and `accept` the reply to each wake.
 
     The reply to a wake that lists cells must be accepted before the next `advance`. Any other reply may wait until
-    that seat is woken again. With `watched`, it keeps the current block's intentions, and in lockstep
+    that player is woken again. With `watched`, it keeps the current block's intentions, and in lockstep
     it pauses after every round. Without `hashed` it keeps no digests, and can be copied.
     """
 
@@ -54,25 +54,25 @@ class Match:
         trials: Sequence[int],
         *,
         lockstep_from: int | None = None,
-        script: Script | None = None,
+        replay: Replay | None = None,
         on_block: Callable[[Block], None] | None = None,
         watched: bool = False,
         hashed: bool = True,
     ) -> None:
         self.game, self.trials, self.round = game, trials, 0
-        self.players = [script.player] if script else list(range(game.players))
+        self.players = [replay.player] if replay else list(range(game.players))
         self.draws, self.joint = Draws(game, problem, seed, trials), JointArms(game.arms)
-        self._script, self._on_block = script, on_block
-        self._custom = game.nature if isinstance(game.nature, Custom) and not script else None
+        self._replay, self._on_block = replay, on_block
+        self._custom = game.nature if isinstance(game.nature, Custom) and not replay else None
         self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
         self._stride = max(1, min(_REPORTS_PER_CHECK // len(trials), game.rounds))
         self._world = self.draws.world
         self.book = self._open_book(problem, lockstep_from, watched)
-        self._desk = Desk(self._world, self.book)
+        self._rules = Rules(self._world, self.book)
         self._curve_rounds = curve_rounds(game.rounds)
         self._scores: list[np.ndarray] = []
         self._digests = [hashlib.sha256() for _ in trials if hashed]
-        self._metrics = [Metrics(self._curve_rounds, len(trials)) for _ in self.players]
+        self._metrics = {player: Metrics(self._curve_rounds, len(trials)) for player in self.players}
         self._block_end = self._next_update = 0
         if self._custom:
             self.draws.consult(self._custom, 0)
@@ -82,17 +82,17 @@ class Match:
         return self.round == self.game.rounds
 
     def advance(self) -> list[tuple[int, Wake]]:
-        """Play on, and return the (seat, wake) pairs that are then owed, if any."""
+        """Play on, and return the (player, wake) pairs that are then owed, if any."""
         if self.round == self._block_end:
             self._begin_block()
         if self.round == self._next_update:
             following = (self.round // self._stride + 1) * self._stride
             self._next_update = min(following, self._curve_rounds[len(self._scores)])
         stop = self.round + 1 if self.round >= self._stepping_from else min(self._next_update, self._block_end)
-        status, self.round = self._desk.play(stop)
-        if status == kernel.BLOCKED:
-            return self._desk.calls_for_orders(self.round)
-        if status != kernel.REACHED:
+        status, self.round = self._rules.play(stop)
+        if status == BLOCKED:
+            return self._rules.calls_for_orders(self.round)
+        if status != REACHED:
             raise DivergenceError(self.trials[status], self.round)
         if self._custom and not self.finished:
             self.draws.consult(self._custom, self.round)
@@ -105,26 +105,28 @@ class Match:
             self._scores.append(self.book.trials.copy())
             least = 1
         if self.finished:
-            return self._desk.last_reports(self.round)
-        # These rounds are fixed in advance and the count is the seat's own, so a wake says nothing about the others.
-        return self._desk.reports(self.round, least)
+            return self._rules.last_reports(self.round)
+        # These rounds are fixed in advance and the count is the player's own, so a wake says nothing about the others.
+        return self._rules.reports(self.round, least)
 
-    def accept(self, seat: int, wake: Wake, reply: Reply) -> None:
-        """Take a seat's reply to `wake`, or raise `ProtocolError`."""
+    def accept(self, player: int, wake: Wake, reply: Reply) -> None:
+        """Take a player's reply to `wake`, or raise `ProtocolError`."""
         if reply.records:
             for record in read_records(reply, wake.round, len(self.trials)):
-                self._metrics[seat].add(*record)
+                self._metrics[player].add(*record)
         if not wake.cells or wake.round == self.game.rounds:
             if reply.orders:
                 raise ProtocolError("orders were sent when none were asked for")
             return
-        if self._desk.place(seat, reply):
-            self._draw_noise(seat)
+        if self._rules.place(player, reply):
+            self._draw_noise(player)
 
-    def intention(self, seat: int, index: int, round: int) -> tuple[int | None, ...]:
-        """What a seat of a watched match intended in a round of the current block. None is an unstated coordinate."""
-        joint_arm, unknown = self.book.intentions[seat, index, round - self.draws.block_start].item()
-        return tuple(None if unknown >> player & 1 else arm for player, arm in enumerate(self.joint.split(joint_arm)))
+    def intention(self, player: int, index: int, round: int) -> tuple[int | None, ...]:
+        """What a player of a watched match intended in a round of the current block. None is an unstated coordinate."""
+        joint_arm, unknown = self.book.intentions[
+            self._rules.slots[player], index, round - self.draws.block_start
+        ].item()
+        return tuple(None if unknown >> other & 1 else arm for other, arm in enumerate(self.joint.split(joint_arm)))
 
     def played(self, index: int, round: int) -> tuple[int, int]:
         """The state and the joint arm of a round of the current block, in the trial at `index` in the group."""
@@ -142,7 +144,7 @@ class Match:
             states_others=final["states_others"].tolist(),
             first_disagreement=[None if first < 0 else first for first in final["first_disagreement"].tolist()],
             digests=[digest.hexdigest()[:32] for digest in self._digests],
-            metrics=[metrics.curves() for metrics in self._metrics],
+            metrics=[metrics.curves() for metrics in self._metrics.values()],
         )
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
@@ -151,24 +153,26 @@ class Match:
         match["states"], match["reward_kind"] = self.game.states, self.draws.reward_kind
         match["shows_actions"], match["watched"] = PROBLEMS[problem].shows_actions, watched
         match["lockstep_from"] = FOREVER if lockstep_from is None else lockstep_from
-        match["chaser"] = isinstance(self.game.nature, Chaser) and not self._script
-        match["scripted"] = self._script is not None
-        book.seats["player"] = self.players
-        book.seats["stream"] = [self.draws.streams[player] for player in self.players]
+        match["chaser"] = isinstance(self.game.nature, Chaser) and not self._replay
+        match["replayed"] = self._replay is not None
+        book.slots["player"] = self.players
+        book.slots["stream"] = [self.draws.streams[player] for player in self.players]
         return book
 
-    def _draw_noise(self, seat: int) -> None:
-        listening = (self.book.orders["mode"][:, seat] != SILENT).reshape(len(self.trials), -1).any(axis=1)
+    def _draw_noise(self, player: int) -> None:
+        listening = (
+            (self.book.orders["mode"][:, self._rules.slots[player]] != SILENT).reshape(len(self.trials), -1).any(axis=1)
+        )
         for index in np.flatnonzero(listening).tolist():
-            self.draws.draw_noise(self.draws.streams[self.players[seat]], index)
+            self.draws.draw_noise(self.draws.streams[player], index)
 
     def _begin_block(self) -> None:
         self.draws.begin_block(self.round)
         self.book.match["block_start"], self._block_end = self.round, self.round + self.draws.block_length
-        for seat in range(len(self.players)):
-            self._draw_noise(seat)
-        if self._script:
-            block = next(self._script.blocks)
+        for player in self.players:
+            self._draw_noise(player)
+        if self._replay:
+            block = next(self._replay.blocks)
             self._world.actions[:, : self.draws.block_length] = block.actions
             if block.states is not None:
                 self._world.states[:, : self.draws.block_length] = block.states

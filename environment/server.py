@@ -1,12 +1,12 @@
-"""The game loop: drives a match over one link per seat."""
+"""The game loop: drives a match over one link per player."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from unspoken.environment.game import Game
-from unspoken.environment.information import Information, brief
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.information import Information, brief
 from unspoken.protocol.briefing import pack_briefings
-from unspoken.protocol.channel import Link, LinkError
+from unspoken.protocol.link import Link, LinkError
 from unspoken.protocol.messages import Failure, ProtocolError, Ready, Reply, Start, Wake, decode, encode, expect
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class Watcher:
     def paused(self, match: "Match") -> None:
         """Called whenever play pauses, which it does at least at the end of each block."""
 
-    def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
+    def replied(self, player: int, wake: Wake, reply: Reply) -> None:
         """Called with each accepted reply."""
 
 
@@ -55,37 +55,38 @@ def greet(link: Link, start: Start) -> Callable[[], list[str]]:
 
 
 def serve(match: "Match", links: Sequence[Link], watcher: Watcher) -> None:
-    """Play a match to its end with players that are ready."""
+    """Play a match to its end. `links` lead to its players, in order, and they are ready."""
+    link_to = dict(zip(match.players, links, strict=True))
     unanswered: dict[int, Wake] = {}
 
-    def collect(seat: int) -> None:
-        wake = unanswered.pop(seat)
+    def collect(player: int) -> None:
+        wake = unanswered.pop(player)
         try:
-            reply = decode(links[seat].receive())
+            reply = decode(link_to[player].receive())
             if isinstance(reply, Failure):
                 trial = match.trials[reply.trial] if 0 <= reply.trial < len(match.trials) else None
-                raise PlayerError(match.players[seat], reply.round, reply.cause, trial)
+                raise PlayerError(player, reply.round, reply.cause, trial)
             reply = expect(reply, Reply)
-            match.accept(seat, wake, reply)
+            match.accept(player, wake, reply)
         except (LinkError, ProtocolError) as error:
-            raise PlayerError(match.players[seat], wake.round, _cause(error)) from None
-        watcher.replied(seat, wake, reply)
+            raise PlayerError(player, wake.round, _cause(error)) from None
+        watcher.replied(player, wake, reply)
 
     while not match.finished:
         wakes = match.advance()
         watcher.paused(match)
-        for seat, wake in wakes:
-            if seat in unanswered:
-                collect(seat)
-            unanswered[seat] = wake
+        for player, wake in wakes:
+            if player in unanswered:
+                collect(player)
+            unanswered[player] = wake
             try:
-                links[seat].send(encode(wake))
+                link_to[player].send(encode(wake))
             except LinkError as error:
-                raise PlayerError(match.players[seat], wake.round, _cause(error)) from None
+                raise PlayerError(player, wake.round, _cause(error)) from None
         # Play goes on while players digest a wake that asks for no orders.
-        for seat, wake in wakes:
+        for player, wake in wakes:
             if wake.cells or match.finished:
-                collect(seat)
+                collect(player)
 
 
 def _cause(error: LinkError | ProtocolError) -> str:

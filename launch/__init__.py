@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from unspoken.launch.conformance import check_agent
     from unspoken.launch.errors import InputError, RunError
     from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Team
-    from unspoken.launch.storage.results import Results, Series, load
+    from unspoken.launch.results import Results, load
+    from unspoken.launch.storage.series import Series
 
 # Imported on first use, so that `unspoken --help` and the environment's process start quickly.
 _HOMES = {
@@ -16,7 +17,8 @@ _HOMES = {
     "conformance": ("check_agent",),
     "errors": ("InputError", "RunError"),
     "experiments.schema": ("Experiment", "Latent", "Rewards", "Team"),
-    "storage.results": ("Results", "Series", "load"),
+    "results": ("Results", "load"),
+    "storage.series": ("Series",),
 }
 
 __all__ = [

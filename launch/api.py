@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import ExperimentSource, read_study
-from unspoken.launch.running.options import Options
+from unspoken.launch.options import Options
+from unspoken.launch.results import Results, load
 from unspoken.launch.running.runner import Progress, checked, reopen, writing
+from unspoken.launch.storage.csv_files import write_tables
 from unspoken.launch.storage.manifest import read_manifest, saved_options
-from unspoken.launch.storage.results import Results, load
-from unspoken.launch.storage.tables import write_tables
+from unspoken.launch.storage.report_files import PAGE
+from unspoken.launch.storage.saved_run import SavedRun
 
 if TYPE_CHECKING:
     from unspoken.launch.replay.verification import Verification
@@ -60,7 +62,8 @@ def resume(
     return finish(reopen(Path(path), trials, options).complete(progress or Progress()), report)
 
 
-def finish(results: Results, draw: bool) -> Results:
+def finish(played: SavedRun, draw: bool) -> Results:
+    results = Results.of(played)
     try:
         if draw:
             report(results)
@@ -83,7 +86,7 @@ def report(results: Results | str | PathLike[str]) -> Path:
             write_tables(results, only_missing=True)
         for fault in write_report(results):
             logging.getLogger("unspoken").warning("%s", fault)
-    return results.path / "report.html"
+    return results.path / PAGE
 
 
 def verify(

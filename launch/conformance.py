@@ -6,7 +6,7 @@ from typing import Any
 
 from unspoken.launch.api import TeamError, run, verify
 from unspoken.launch.errors import InputError
-from unspoken.launch.storage.results import Results
+from unspoken.launch.results import Results
 
 _PLAIN = {"arms": [2, 3], "rewards": {"means": "uniform", "noise": "normal", "scale": 0.1}}
 _LATENT = _PLAIN | {"latent": {"states": 3, "clusters": 2}}

@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from unspoken.environment.information import Information, brief
 from unspoken.environment.match import Match
+from unspoken.environment.world.information import Information, brief
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.protocol.messages import Reply, Wake, read_array
@@ -82,10 +82,10 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
                     f"{name} needs an arm from 0 to {self.action_spaces[name].n - 1}, not {actions.get(name)!r}"
                 )
         arms = [int(actions[name]) for name in names]
-        for seat, wake in self._due:
-            joint_arm, unknown = np.array([arms[seat] * match.joint.strides[seat]]), match.joint.others(seat)
+        for player, wake in self._due:
+            joint_arm, unknown = np.array([arms[player] * match.joint.strides[player]]), match.joint.others(player)
             orders = Orders(np.array([self._state]), joint_arm, visits=1, unknown=unknown)
-            match.accept(seat, wake, Reply(*pack_orders(orders), "", b""))
+            match.accept(player, wake, Reply(*pack_orders(orders), "", b""))
         state, rewards, over = self._state, self._advance(), match.finished
         if self.render_mode:
             earned = ", ".join(f"{reward:.4g}" for reward in rewards.values())
@@ -113,11 +113,11 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
         rewards: dict[str, float] = {}
         self._due: list[tuple[int, Wake]] = []
         while not self._due and not self._match.finished:
-            for seat, wake in self._match.advance():
+            for player, wake in self._match.advance():
                 if wake.rewards:
-                    rewards[self.possible_agents[seat]] = read_array(wake.rewards, "<f8").item()
+                    rewards[self.possible_agents[player]] = read_array(wake.rewards, "<f8").item()
                 if wake.cells:
-                    self._due.append((seat, wake))
+                    self._due.append((player, wake))
                     self._state: int = read_array(wake.states, "<i4").item()
         return rewards
 

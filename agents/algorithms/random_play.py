@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from unspoken.agents import Dice, Play, Script, pull_own
+from unspoken.agents import Play, Script, VisitRandom, pull_own
 
 
 class RandomPlay(Script):
@@ -12,7 +12,10 @@ class RandomPlay(Script):
 
     def play(self, state: int) -> Play:
         briefing = self.briefing
-        dice, ahead = Dice(briefing.private_seed, state), max(32, min(briefing.rounds, 4096) // briefing.states)
+        random, ahead = (
+            VisitRandom(briefing.private_seed, state),
+            max(32, min(briefing.rounds, 4096) // briefing.states),
+        )
         for visits in itertools.count(0, ahead):
-            rolls = dice.roll(np.arange(visits, visits + ahead))
-            yield pull_own((rolls * briefing.arms[briefing.player]).astype(int), quiet=True)
+            uniforms = random.uniform(np.arange(visits, visits + ahead))
+            yield pull_own((uniforms * briefing.arms[briefing.player]).astype(int), quiet=True)

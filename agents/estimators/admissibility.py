@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from unspoken.agents.errors import PullError
 from unspoken.agents.estimators.clusters import Clusters
 from unspoken.agents.estimators.interval_events import Hold
 from unspoken.agents.estimators.intervals import Intervals
 from unspoken.agents.estimators.running import Running
-from unspoken.agents.pulls import Event, PullError
+from unspoken.agents.pulls import Event
 from unspoken.protocol.orders import FOREVER, HIGH, HIGH_CURVE, HIGH_SLOPE, LOW, LOW_CURVE, LOW_SLOPE
 
 

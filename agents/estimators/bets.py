@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from unspoken.agents.estimators.betting import BettingBounds, betting_level
-from unspoken.agents.estimators.tally import Table, Tally
 from unspoken.agents.parameters import require_room
 from unspoken.agents.script import Script
+from unspoken.agents.tally import Table, Tally
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
+from unspoken.agents.errors import RefusalError
 from unspoken.agents.estimators.catoni import Catoni
 from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.custom import Custom
 from unspoken.agents.estimators.kl import KL
 from unspoken.agents.estimators.median_of_means import MedianOfMeans
 from unspoken.agents.estimators.running import Mean, Running, Truncated
-from unspoken.agents.parameters import RefusalError, log_horizon, number, one_of
+from unspoken.agents.parameters import log_horizon, number, one_of
 from unspoken.protocol.briefing import Briefing
 
 ESTIMATORS = ("catoni", "median-of-means", "truncated", "kl", "mean")

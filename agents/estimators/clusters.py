@@ -7,7 +7,7 @@ import operator
 
 import numpy as np
 
-from unspoken.agents.parameters import RefusalError
+from unspoken.agents.errors import RefusalError
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 

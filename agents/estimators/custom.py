@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from unspoken.agents.errors import RefusalError
 from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.estimator import Interval
-from unspoken.agents.parameters import RefusalError
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 

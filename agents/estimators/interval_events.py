@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unspoken.agents.errors import PullError
 from unspoken.agents.estimators.checkpointed import Checkpointed, next_checkpoint
 from unspoken.agents.estimators.running import Running
-from unspoken.agents.pulls import Corridor, Event, PullError
+from unspoken.agents.pulls import Corridor, Event
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER, OPEN
 

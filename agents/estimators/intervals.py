@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from unspoken.agents.errors import PullError
 from unspoken.agents.estimators import interval_events as events
 from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.choice import robust_estimator
 from unspoken.agents.estimators.custom import Custom
 from unspoken.agents.estimators.running import Running
-from unspoken.agents.estimators.tally import Table, Tally
-from unspoken.agents.pulls import Corridor, Event, PullError
+from unspoken.agents.pulls import Corridor, Event
 from unspoken.agents.script import Script
+from unspoken.agents.tally import Table, Tally
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import FOREVER

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from unspoken.agents.errors import RefusalError
 from unspoken.agents.estimators.checkpointed import Checkpointed
 from unspoken.agents.estimators.estimator import Interval
-from unspoken.agents.parameters import RefusalError
 from unspoken.protocol.arrays import Floats, Ints
 
 _BISECTIONS = 24

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from unspoken.agents.errors import PullError
 from unspoken.agents.estimators.clusters import Clusters
 from unspoken.agents.estimators.interval_events import Hold
-from unspoken.agents.estimators.tally import Table, Tally
-from unspoken.agents.pulls import Event, Pull, PullError
+from unspoken.agents.pulls import Event
 from unspoken.agents.script import Script
+from unspoken.agents.tally import Table, Tally
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 
@@ -69,12 +70,12 @@ class Likelihoods(Tally):
         """An event: for some other cluster among the keys of `bars`, ℓ(other) − ℓ(cluster) exceeds its bar."""
         return _OddsExceed(self, cluster, bars)
 
-    def begin(self, pull: Pull) -> None:
-        if len(pull.arms) > 1 or pull.own or pull.labels:
+    def begin(self, joint_arms: Sequence[int] | None) -> None:
+        if joint_arms is None or len(joint_arms) > 1:
             raise PullError("Likelihoods takes pulls of one whole joint arm at a time")
         if not self.figures:
             self.current()
-        table, cell, arm = self.table, self.cell, pull.arms[0]
+        table, cell, arm = self.table, self.cell, joint_arms[0]
         if arm != self._pulled:
             # The run before is banked only once this one has had a visit.
             table.count[cell], table.total[cell] = (self._count, self._total) if arm == self._arm else (0, 0)

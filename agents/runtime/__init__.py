@@ -1,1 +1,1 @@
-"""What runs an agent: from its interface to standing orders."""
+"""The player process: its sandbox, the loading of an agent, and its side of the protocol."""

@@ -11,7 +11,7 @@ import click
 from unspoken.launch.cli import inspecting, playing, serving, starting
 from unspoken.launch.cli.output import complain
 from unspoken.launch.errors import InputError, RunError
-from unspoken.launch.streams import tolerate_broken_streams
+from unspoken.launch.standard_streams import tolerate_broken_streams
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from unspoken.launch.cli import options
+from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import say, show_results
 
 
 @click.command()
-@options.folder
+@flags.folder
 def report(folder: Path) -> None:
     """Draw the figures and the page of a results folder."""
     from unspoken.launch import api
-    from unspoken.launch.storage.results import load
+    from unspoken.launch.results import load
 
     results = load(folder)
     api.report(results)
@@ -26,11 +26,11 @@ def report(folder: Path) -> None:
 
 
 @click.command()
-@options.folder
-@options.agents
-@options.files
-@options.memory
-@options.deadline
+@flags.folder
+@flags.agents
+@flags.files
+@flags.memory
+@flags.deadline
 def verify(folder: Path, agents: dict[str, str], **settings: Any) -> None:
     """Replay each player alone, to show that it acted on its own view only."""
     from unspoken.launch import api
@@ -45,7 +45,7 @@ def verify(folder: Path, agents: dict[str, str], **settings: Any) -> None:
             folder,
             agents,
             progress=lambda done, total: bars.update(row, completed=done, total=total),
-            **options.given(settings),
+            **flags.given(settings),
         )
     finally:
         bars.live.stop()
@@ -64,7 +64,7 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 
 
 @click.command()
-@options.folder
+@flags.folder
 @click.option("--team", metavar="NAME", help="Needed if the run has several.")
 @click.option("--trial", type=int, default=0, metavar="N", help="[default: 0]")
 @click.option(
@@ -73,14 +73,14 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @click.option("--player", type=int, metavar="N", help="Show only what this player saw.")
 @click.option("--pdb", "debug", is_flag=True, help="Stop in that player's code at the first of the rounds.")
 @click.option("--point", type=int, metavar="N", help="Which point of a sweep.")
-@options.agents
-@options.files
+@flags.agents
+@flags.files
 def trace(folder: Path, **choices: Any) -> None:
     """Show one trial round by round, to find out why a team miscoordinated."""
     if choices["debug"] and choices["player"] is None:
         raise click.UsageError("--pdb needs --player")
+    from unspoken.launch.formatting import aligned
     from unspoken.launch.replay.tracing import trace_trial
-    from unspoken.launch.reporting.summary import aligned
     from unspoken.launch.storage.manifest import saved_options
 
     title, table, notes = trace_trial(folder, options=saved_options(folder, {}), **choices)

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from unspoken.launch.storage.report_files import MAIN_FIGURE, PAGE
+
 if TYPE_CHECKING:
+    from unspoken.launch.results import Results
     from unspoken.launch.running.runner import Progress
-    from unspoken.launch.storage.results import Results
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -36,13 +38,14 @@ def command(*words: object) -> str:
 
 
 def show_results(results: "Results") -> None:
-    from unspoken.launch.reporting.summary import aligned, isolation_text, summary
+    from unspoken.launch.formatting import aligned
+    from unspoken.launch.reporting.summary import isolation_text, summary
 
     if results.series:
         say(aligned(summary(results)))
         say()
         say(isolation_text(results.isolation))
-    extras = [name for name in ("regret.png", "report.html", "logs") if (results.path / name).exists()]
+    extras = [name for name in (MAIN_FIGURE, PAGE, "logs") if (results.path / name).exists()]
     say(f"Results are in {results.path}" + (f" ({', '.join(extras)})" if extras else ""))
 
 

@@ -5,27 +5,27 @@ from typing import Any
 
 import click
 
-from unspoken.launch.cli import options
+from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import play_and_show
 
 
 @click.command()
 @click.argument("experiment")
-@options.overrides
-@options.local_play
+@flags.overrides
+@flags.local_play
 def run(experiment: str, **settings: Any) -> None:
     """Play EXPERIMENT, a TOML file or the name of a bundled one."""
     from unspoken.launch import api
     from unspoken.launch.cli.progress import ShownProgress
 
     progress = ShownProgress(bars=not settings["in_process"])
-    play_and_show(lambda: api.run(experiment, progress=progress, **options.given(settings)), progress)
+    play_and_show(lambda: api.run(experiment, progress=progress, **flags.given(settings)), progress)
 
 
 @click.command()
-@options.folder
+@flags.folder
 @click.option("--trials", metavar="N", help="Extend the run to this many trials.")
-@options.local_play
+@flags.local_play
 def resume(folder: Path, **settings: Any) -> None:
     """Finish an interrupted run, or extend a finished one. A served run is served again."""
     from unspoken.launch import api
@@ -34,7 +34,7 @@ def resume(folder: Path, **settings: Any) -> None:
     from unspoken.launch.storage.manifest import read_manifest
 
     if (manifest := read_manifest(folder))["served"]:
-        resume_serving(folder, manifest.get("seats", {"folder": "seats", "pace": None}), options.given(settings))
+        resume_serving(folder, manifest.get("seats", {"folder": "seats", "pace": None}), flags.given(settings))
         return
     progress = ShownProgress(bars=not settings["in_process"])
-    play_and_show(lambda: api.resume(folder, progress=progress, **options.given(settings)), progress)
+    play_and_show(lambda: api.resume(folder, progress=progress, **flags.given(settings)), progress)

@@ -1,21 +1,26 @@
 """`unspoken serve` and `unspoken play`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from unspoken.launch.cli import options
+from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import play_and_show
 from unspoken.launch.errors import InputError
+
+if TYPE_CHECKING:
+    from unspoken.launch.experiments.study import Study
+    from unspoken.launch.running.runner import Run
 
 
 @click.command()
 @click.argument("experiment")
-@options.overrides
+@flags.overrides
 @click.option(
     "--seats",
-    type=options.PATH,
+    type=flags.PATH,
     default="seats",
     metavar="DIR",
     help="For the seat files, which are reused.  [default: seats]",
@@ -27,10 +32,10 @@ from unspoken.launch.errors import InputError
 @click.option(
     "--pace", type=click.FloatRange(0.01, 1e6), metavar="N", help="One trial at a time, at N rounds a second."
 )
-@options.lockstep
-@options.group_size
-@options.deadline
-@options.no_report
+@flags.lockstep
+@flags.group_size
+@flags.deadline
+@flags.no_report
 def serve(
     experiment: str,
     out: Path | None,
@@ -43,33 +48,33 @@ def serve(
 ) -> None:
     """Run the environment for players on other machines, and write a seat file for each."""
     from unspoken.launch.experiments.study import read_study
-    from unspoken.launch.remote.scoreboard import Scoreboard
-    from unspoken.launch.remote.server import serve_run
-    from unspoken.launch.running.options import Options
+    from unspoken.launch.options import Options
     from unspoken.launch.running.runner import checked
 
     study = read_study(experiment, **{key: settings.pop(key) for key in ("rounds", "trials", "seed")})
-    make_run = checked(study, out, Options(**options.given(settings) | _serving(pace)), served=True)
-    players, scoreboard = max(point.game.players for point in study.points), Scoreboard(pace)
-    play_and_show(
-        lambda: serve_run(make_run, players, seats, scoreboard, bind=bind, advertise=advertise, report=report is None),
-        scoreboard,
-    )
+    make_run = checked(study, out, Options(**flags.given(settings) | _serving(pace)), served=True)
+    _serve_and_show(make_run, study, seats, pace, report is None, bind=bind, advertise=advertise)
 
 
 def resume_serving(folder: Path, serving: dict[str, Any], settings: dict[str, Any]) -> None:
-    from unspoken.launch.remote.scoreboard import Scoreboard
-    from unspoken.launch.remote.server import serve_run
     from unspoken.launch.running.runner import reopen
 
     if local := settings.keys() & {"jobs", "cluster", "in_process", "sandbox", "memory"}:
         raise InputError(f"this run is served to remote seats, so the option for `{min(local)}` does not apply")
     report, trials = settings.pop("report", True), settings.pop("trials", None)
-    run, scoreboard = reopen(folder, trials, settings | _serving(serving["pace"])), Scoreboard(serving["pace"])
-    players, seats = max(point.game.players for point in run.study.points), Path(serving["folder"])
-    play_and_show(
-        lambda: serve_run(lambda: run, players, seats, scoreboard, bind=None, advertise=None, report=report), scoreboard
-    )
+    run = reopen(folder, trials, settings | _serving(serving["pace"]))
+    _serve_and_show(lambda: run, run.study, Path(serving["folder"]), serving["pace"], report, bind=None, advertise=None)
+
+
+def _serve_and_show(
+    make_run: Callable[[], "Run"], study: "Study", seats: Path, pace: float | None, report: bool, **address: str | None
+) -> None:
+    from unspoken.launch.api import finish
+    from unspoken.launch.cli.screens.server_screen import ServerScreen
+    from unspoken.launch.remote.server import serve_run
+
+    players, screen = max(point.game.players for point in study.points), ServerScreen(pace)
+    play_and_show(lambda: finish(serve_run(make_run, players, seats, screen, **address), report), screen)
 
 
 def _serving(pace: float | None) -> dict[str, Any]:
@@ -77,9 +82,9 @@ def _serving(pace: float | None) -> dict[str, Any]:
 
 
 @click.command()
-@click.argument("seat", metavar="FILE.seat", type=options.PATH)
-@options.agents
-@options.files
+@click.argument("path", metavar="FILE.seat", type=flags.PATH)
+@flags.agents
+@flags.files
 @click.option(
     "--deadline",
     type=click.FloatRange(0, min_open=True),
@@ -87,11 +92,13 @@ def _serving(pace: float | None) -> dict[str, Any]:
     metavar="SECONDS",
     help="How long the server may be gone.  [default: 60]",
 )
-@options.memory
-@options.no_sandbox
-def play(seat: Path, agents: dict[str, str], files: tuple[str, ...], **settings: Any) -> None:
+@flags.memory
+@flags.no_sandbox
+def play(path: Path, agents: dict[str, str], files: tuple[str, ...], **settings: Any) -> None:
     """Take a seat at a server, and play its games in sandboxed processes."""
-    from unspoken.launch.remote.guest import Guest
-    from unspoken.launch.running.options import Options
+    from unspoken.launch.cli.screens.seat_screen import SeatScreen
+    from unspoken.launch.options import Options
+    from unspoken.launch.remote.seat import Seat
 
-    Guest(seat, agents, files, Options(**options.given(settings))).play()
+    seat = Seat(path, agents, files, Options(**flags.given(settings)))
+    seat.play(SeatScreen(seat.file.player))

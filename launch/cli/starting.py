@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from unspoken.launch.cli import options
+from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import command, say
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.secrecy import fresh_seed
@@ -17,9 +17,9 @@ _STARTER = Path(__file__).with_name("starter")
 def list_all() -> None:
     """Show the built-in algorithms and the bundled experiments."""
     from unspoken.agents.catalogue import BUILT_IN
-    from unspoken.agents.traits import defaults
+    from unspoken.agents.runtime.traits import defaults
     from unspoken.launch.experiments.catalogue import bundled, headline
-    from unspoken.launch.reporting.summary import Table, aligned
+    from unspoken.launch.formatting import TextTable, aligned
 
     rows = []
     for name, code in BUILT_IN.items():
@@ -27,15 +27,17 @@ def list_all() -> None:
             rows.append([name, kind.problem, kind.__doc__.partition("\n")[0]])
             params = [key if value is None else f"{key} = {json.dumps(value)}" for key, value in defaults(kind).items()]
         rows += [["", "", f"  {', '.join(params)}"]] * bool(params)
-    say(aligned(Table(["algorithm", "problem", "what it does, and its parameters"], rows, 3)))
+    say(aligned(TextTable(["algorithm", "problem", "what it does, and its parameters"], rows, 3)))
     say("\nAny team's params may also set sigma, epsilon and v, which changes its briefing.\n")
     say(
-        aligned(Table(["experiment", "what it shows"], [[name, headline(path)] for name, path in bundled().items()], 2))
+        aligned(
+            TextTable(["experiment", "what it shows"], [[name, headline(path)] for name, path in bundled().items()], 2)
+        )
     )
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", type=options.PATH, default=Path())
+@click.argument("folder", metavar="[DIR]", type=flags.PATH, default=Path())
 @click.option("--from", "algorithm", metavar="ALGORITHM", help="Start from a copy of this built-in's file.")
 def init(folder: Path, algorithm: str | None) -> None:
     """Write a commented experiment and an agent to start from."""

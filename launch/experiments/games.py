@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unspoken.environment.game import BestAndGap, Game
-from unspoken.environment.nature import NATURES, Custom, Given, Nature, Weighted
-from unspoken.environment.noise import LAWS, Bernoulli, Law, Tails, derive_tails, scaled_moment
+from unspoken.environment.world.game import BestAndGap, Game
+from unspoken.environment.world.nature import NATURES, Custom, Given, Nature, Weighted
+from unspoken.environment.world.noise import LAWS, Bernoulli, Law, Tails, derive_tails, scaled_moment
 from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.precision import check_floor, noise_floor
 from unspoken.launch.experiments.schema import Experiment, Latent, Rewards
-from unspoken.launch.running.user_nature import UserNature
+from unspoken.launch.usercode.nature import UserNature
 from unspoken.protocol.arrays import Floats
 
 _ROUNDING = 1.01  # a stated v may fall this far short of the true moment

@@ -12,14 +12,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unspoken.agents.code import Code
+from unspoken.agents.runtime.code import Code
 from unspoken.launch.errors import InputError, SettingError, suggest
-from unspoken.launch.experiments.sources import code_in_file, import_root, is_importable
-from unspoken.launch.players.access import is_library
 from unspoken.launch.players.roster import Member
+from unspoken.launch.usercode.installed import is_library
+from unspoken.launch.usercode.sources import code_in_file, import_root, is_importable
 
 if TYPE_CHECKING:
-    from unspoken.launch.experiments.data import Data
+    from unspoken.launch.experiments.data.rewards import Data
 
 
 INPUTS = "record/inputs"
@@ -103,7 +103,7 @@ class Inputs:
         return Member(label, code, params, str(folder.parent))
 
     def data(self, path: Path, *columns: Any) -> "Data":
-        from unspoken.launch.experiments.data import read_data
+        from unspoken.launch.experiments.data.rewards import read_data
 
         self.secret.add(path)
         if (path, *columns) not in self._data:
@@ -126,7 +126,7 @@ class Inputs:
             if path:
                 self.references[reference] = path, f":{code.name}"
             if path and code.pickled:
-                from unspoken.launch.experiments.by_value import stored_form
+                from unspoken.launch.usercode.by_value import stored_form
 
                 self.files[path] = stored_form(code)
         return self._code[reference]
@@ -136,7 +136,7 @@ class Inputs:
         if not place or not all(map(str.isidentifier, name.split("."))):
             raise InputError(f'{reference!r} must name a class, as in "file.py:Class" or "module:Class"')
         if place.endswith(".class"):
-            from unspoken.launch.experiments.by_value import stored_code
+            from unspoken.launch.usercode.by_value import stored_code
 
             return stored_code(path := self.locate(key, place), name, self._stored_roots(path)), path
         if place.endswith(".py"):
@@ -175,7 +175,7 @@ class Inputs:
                 if type(value) in (bool, int, float, str) and name[0] != "_"
             }
             return dataclasses.replace(code, constants=constants), path
-        from unspoken.launch.experiments.by_value import code_by_value
+        from unspoken.launch.usercode.by_value import code_by_value
 
         code, folder = code_by_value(kind, self.folder, trusted=key == "latent.nature")
         return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
-from unspoken.environment.nature import NATURES
-from unspoken.environment.noise import LAWS
+from unspoken.environment.world.nature import NATURES
+from unspoken.environment.world.noise import LAWS
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.values import choice, each, number, plain, shown, table, text, whole
 from unspoken.protocol.problems import PROBLEMS

@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from unspoken.environment.game import Game
+from unspoken.environment.world.game import Game
 from unspoken.launch.errors import InputError, SettingError, suggest
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.catalogue import bundled
@@ -19,7 +19,7 @@ from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.schema import Experiment, Table
 from unspoken.launch.experiments.secrecy import fresh_seed
 from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, team_name
-from unspoken.launch.experiments.text import read_text
+from unspoken.launch.experiments.text_files import read_text
 from unspoken.launch.experiments.validation import validate
 from unspoken.launch.experiments.values import plain
 

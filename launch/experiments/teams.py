@@ -5,18 +5,18 @@ import math
 from typing import Any
 
 from unspoken.agents.catalogue import BUILT_IN, built_in_named
-from unspoken.agents.parameters import RefusalError
-from unspoken.agents.runtime.scripts import ScriptAdapter
-from unspoken.agents.traits import Traits, defaults
-from unspoken.environment.information import Information, brief
-from unspoken.environment.noise import Normal, Tails, derive_tails
+from unspoken.agents.errors import RefusalError
+from unspoken.agents.runtime.adapters.scripts import ScriptAdapter
+from unspoken.agents.runtime.traits import Traits, defaults
+from unspoken.environment.world.information import Information, brief
+from unspoken.environment.world.noise import Normal, Tails, derive_tails
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
 from unspoken.launch.experiments.study import Point, Study, blaming
+from unspoken.launch.options import Options
 from unspoken.launch.players.inspection import inspect_member
 from unspoken.launch.players.roster import Member, Roster, code_digest
-from unspoken.launch.running.options import Options
 
 _BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.V}
 _CELL_BYTES = 2500
@@ -206,7 +206,7 @@ def _try_out(member: Member, point: Point, information: Information, player: int
     adapter = ScriptAdapter([briefing], BUILT_IN[member.label].load(), lambda trial: params)
     adapter.start(states=1)
     adapter.resume(adapter.cells[0], 0)
-    return sum(table.bytes_per_key for table in adapter.tables.values())
+    return sum(table.bytes_per_key for table in adapter.tables.live.values())
 
 
 def filled_team(team: schema.Team, roster: Roster) -> dict[str, Any]:

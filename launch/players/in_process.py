@@ -2,12 +2,11 @@
 
 import random
 from collections import deque
-from contextlib import ExitStack
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from unspoken.agents.player import Player
+from unspoken.agents.runtime.player import Player
 from unspoken.launch.players.roster import Member
 from unspoken.protocol.briefing import unpack_briefings
 from unspoken.protocol.messages import VERSION, Ready, Start, Wake, decode, encode, expect
@@ -23,13 +22,12 @@ def _swap_generators(states: _Generators | None) -> _Generators:
     return current
 
 
-class InProcessPlayer(ExitStack):
+class InProcessPlayer:
     """A `Link` that carries the same messages as a real one."""
 
     log = b""
 
     def __init__(self, member: Member) -> None:
-        super().__init__()
         self._member, self._replies = member, deque[bytes]()
         self._player: Player | None = None
         self._generators: _Generators | None = None
@@ -39,7 +37,7 @@ class InProcessPlayer(ExitStack):
         if self._player is None:
             assert self._member.code is not None
             briefings = unpack_briefings(expect(message, Start))
-            self._player = self.enter_context(Player(briefings, self._member.code, self._member.params))
+            self._player = Player(briefings, self._member.code, self._member.params)
             self._replies.append(encode(Ready(VERSION, "")))
         elif self._member.code and self._member.code.is_built_in:
             self._replies.append(self._player.answer(expect(message, Wake)))
@@ -54,3 +52,10 @@ class InProcessPlayer(ExitStack):
 
     def connected(self) -> None:
         """There is no socket."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._player:
+            self._player.close()

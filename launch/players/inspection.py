@@ -4,12 +4,12 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from unspoken.agents.traits import Traits, describe
+from unspoken.agents.runtime.traits import Traits, describe
 from unspoken.launch.errors import InputError
+from unspoken.launch.options import Options
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
-from unspoken.launch.running.options import Options
-from unspoken.protocol.channel import LinkError
+from unspoken.protocol.link import LinkError
 from unspoken.protocol.problems import PROBLEMS
 
 

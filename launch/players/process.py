@@ -10,18 +10,20 @@ import threading
 from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any, Self
 
 import zmq
 
-from unspoken.agents.setup import Confinement, Inspection, Setup
-from unspoken.launch.players.access import import_path, readable
+from unspoken.agents.runtime.setup import Confinement, Inspection, Setup
+from unspoken.launch.options import Options
+from unspoken.launch.players.access import readable
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
-from unspoken.launch.running.options import Options
-from unspoken.protocol.channel import LinkError, pair_socket
+from unspoken.launch.usercode.installed import import_path
+from unspoken.protocol.link import LinkError, pair_socket
 
 # Imports make many objects and no garbage, so collection waits until they are done.
-_PROGRAM = "import gc; gc.disable(); from unspoken.agents.process import main; gc.freeze(); gc.enable(); main()"
+_PROGRAM = "import gc; gc.disable(); from unspoken.agents.runtime.process import main; gc.freeze(); gc.enable(); main()"
 _TICK = 0.1  # seconds between checks that the player is alive
 _PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
 _FIXED = {
@@ -56,8 +58,8 @@ def describe_exit(status: int) -> str:
     return f"was killed by signal {-status}"
 
 
-class PlayerProcess(ExitStack):
-    """A `Link`. Closing it ends the process; `log` then holds what that printed.
+class PlayerProcess:
+    """A `Link`. Leaving its block ends the process; `log` then holds what that printed.
 
     A supervisor that is not the main thread hears of Ctrl-C through `stop`, and its player does not hear of it at all.
     """
@@ -75,7 +77,6 @@ class PlayerProcess(ExitStack):
         while_waiting: Callable[[], None] = lambda: None,
         stop: threading.Event | None = None,
     ) -> None:
-        super().__init__()
         assert member.code is not None
         self.log, self._while_waiting, self._stop = b"", while_waiting, stop
         self._grace = 0.0 if options.sandbox else 30.0
@@ -106,7 +107,13 @@ class PlayerProcess(ExitStack):
                 address, keys, member.code, member.params, member.folder, confinement, inspect, pause_at, watch_sharing
             )
             self.type(pickle.dumps(setup))
-            self.push(stack.pop_all())
+            self._resources = stack.pop_all()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._resources.__exit__(*error)
 
     def type(self, data: bytes) -> None:
         """Write to the player's standard input."""
@@ -167,7 +174,7 @@ class PlayerProcess(ExitStack):
 
     def end(self, gracefully: bool) -> None:
         self._grace *= gracefully
-        self.close()
+        self._resources.close()
 
     def _end(self, error: object, *_: object) -> None:
         # Outside the sandbox a profiler may be writing its report as the player exits.

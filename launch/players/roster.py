@@ -4,8 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Any
 
-from unspoken.agents.code import Code
-from unspoken.environment.information import Information
+from unspoken.agents.runtime.code import Code
+from unspoken.environment.world.information import Information
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import json
 import threading
 import time
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any, Self
+from typing import Any
 
 import zmq
 
@@ -16,28 +16,31 @@ from unspoken.protocol.stream import MAX_ENVELOPE_BYTES
 TICK = 0.05
 
 
-class Endpoint(ExitStack):
+class Endpoint(ABC):
     """Whoever waits works the sockets, which saves a hand-over for each message.
 
     A background thread works them in between, so that the link stays alive however long the game computes.
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        self._resources = ExitStack()
         self.context: zmq.Context[zmq.Socket[bytes]] = zmq.Context()
-        self.callback(self.context.destroy, linger=100)
+        self._resources.callback(self.context.destroy, linger=100)
         self.lock = threading.RLock()
 
     @abstractmethod
     def pump(self, seconds: float) -> None:
         """Wait up to this long for frames, take them in, and send what is due. The caller holds the lock."""
 
+    def close(self) -> None:
+        self._resources.close()
+
     def open_socket(self, kind: int) -> zmq.Socket[bytes]:
         socket = self.context.socket(kind)
         socket.maxmsgsize, socket.linger, socket.rcvhwm, socket.sndhwm = MAX_ENVELOPE_BYTES, 0, 256, 256
         return socket
 
-    def keep_alive(self) -> Self:
+    def keep_alive(self) -> None:
         stopping = threading.Event()
 
         def upkeep() -> None:
@@ -47,9 +50,8 @@ class Endpoint(ExitStack):
 
         thread = threading.Thread(target=upkeep, daemon=True)
         thread.start()
-        self.callback(thread.join)
-        self.callback(stopping.set)
-        return self
+        self._resources.callback(thread.join)
+        self._resources.callback(stopping.set)
 
     def wait(self, condition: Callable[[], object], seconds: float) -> bool:
         """Work the sockets until the condition holds. Time during which this process was asleep does not count."""

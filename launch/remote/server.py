@@ -3,28 +3,27 @@
 import shlex
 import socket
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from unspoken.launch.api import finish
 from unspoken.launch.errors import InputError
-from unspoken.launch.remote.hosting import Host
-from unspoken.launch.remote.hub import Hub
-from unspoken.launch.remote.scoreboard import Scoreboard
-from unspoken.launch.remote.seats import open_keyring, split_address, write_seats
+from unspoken.launch.remote.executor import SeatExecutor
+from unspoken.launch.remote.seat_files import open_keyring, split_address, write_seats
+from unspoken.launch.remote.server_socket import ServerSocket
+from unspoken.launch.remote.views import ServerView
 from unspoken.launch.running.runner import Run
-from unspoken.launch.storage.results import Results
+from unspoken.launch.storage.saved_run import SavedRun
 
 
 def serve_run(
     make_run: Callable[[], Run],
     players: int,
     seats: Path,
-    scoreboard: Scoreboard,
+    view: ServerView,
     *,
     bind: str | None,
     advertise: str | None,
-    report: bool,
-) -> Results:
+) -> SavedRun:
     """`make_run` is called once the address is bound, so that a bad address leaves no results folder behind."""
     keyring = open_keyring(seats, players)
     keyring.bind, keyring.advertise = bind or keyring.bind, advertise or (None if bind else keyring.advertise)
@@ -36,23 +35,23 @@ def serve_run(
     visible = keyring.advertise or (socket.gethostname() if host in ("*", "0.0.0.0", "[::]") else host)
     split_address(f"tcp://{visible}:1")
 
-    with Hub(keyring, players, scoreboard.log) as hub:
-        keyring.bind, address = f"tcp://{host}:{hub.port}", f"tcp://{visible}:{hub.port}"
+    with closing(ServerSocket(keyring, players, view.log)) as server_socket:
+        keyring.bind, address = f"tcp://{host}:{server_socket.port}", f"tcp://{visible}:{server_socket.port}"
         paths = write_seats(seats, keyring, players, address)
         run = make_run()
-        with run.folder:
-            run.folder.update(seats={"folder": str(seats.absolute()), "pace": scoreboard.pace})
-            hosting = Host(hub, run, scoreboard)
+        with closing(run.folder):
+            run.folder.update(seats={"folder": str(seats.absolute()), "pace": view.pace})
+            executor = SeatExecutor(server_socket, run, view)
             commands = [
-                shlex.join(["unspoken", "play", str(path), *hosting.agent_options(player)])
+                shlex.join(["unspoken", "play", str(path), *executor.agent_options(player)])
                 for player, path in enumerate(paths)
             ]
-            scoreboard.announce(hub, address, commands)
-            hub.keep_alive()
+            view.announce(server_socket, address, commands)
+            server_socket.keep_alive()
             reason = "the server stopped before the run was complete"
             try:
-                results = run.complete(scoreboard, hosting.execute)
+                results = run.complete(view, executor.execute)
                 reason = "" if results.status == "complete" else "the run is over, but a team failed"
             finally:
-                hub.dismiss(reason)
-    return finish(results, report)
+                server_socket.dismiss(reason)
+    return results

@@ -13,13 +13,13 @@ from unspoken.environment.metrics import read_records
 from unspoken.environment.server import PlayerError, Watcher
 from unspoken.launch.errors import InputError, RunError, suggest
 from unspoken.launch.experiments.sweep import point_text
+from unspoken.launch.formatting import TextTable, arms_text
+from unspoken.launch.options import Options
 from unspoken.launch.players.process import PlayerProcess
-from unspoken.launch.replay.archive import Archive
-from unspoken.launch.reporting.summary import Table, arms_text
-from unspoken.launch.running.options import Options
+from unspoken.launch.replay.replayer import Replayer
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.groups import Group
-from unspoken.launch.storage.results import Results, load
+from unspoken.launch.storage.saved_run import SavedRun, load_run
 from unspoken.protocol.messages import Reply, Wake
 from unspoken.protocol.problems import PROBLEMS
 
@@ -29,7 +29,7 @@ _USUAL_ROUNDS = 20
 
 class Trace(NamedTuple):
     title: str
-    table: Table
+    table: TextTable
     notes: list[str]
 
 
@@ -55,9 +55,11 @@ class _Tracer(Watcher):
         if (round := match.round - 1) in self.rounds and round not in self.steps:
             state, joint_arm = match.played(0, round)
             rewards = match.draws.rewards(0, round, joint_arm)
-            self.steps[round] = _Step(state, match.intention(0, 0, round), match.joint.split(joint_arm), rewards)
+            self.steps[round] = _Step(
+                state, match.intention(match.players[0], 0, round), match.joint.split(joint_arm), rewards
+            )
 
-    def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
+    def replied(self, player: int, wake: Wake, reply: Reply) -> None:
         for _, round, name, value in read_records(reply, wake.round, 1):
             if round in self.rounds:
                 self.records[round].append(f"{name}={value:.6g}")
@@ -78,29 +80,29 @@ def trace_trial(
     files: Sequence[str],
     options: Options,
 ) -> Trace:
-    results = load(path)
+    results = load_run(path)
     group = _find_group(results, team, trial, point)
-    archive = Archive(path, results.manifest, agents, files, options)
-    game, told = archive.study.points[group.point].game, results.manifest["points"][group.point]["teams"][group.team]
+    replayer = Replayer(path, results.manifest, agents, files, options)
+    game, told = replayer.study.points[group.point].game, results.manifest["points"][group.point]["teams"][group.team]
     window = _window(rounds, game.rounds, group.outcome.first_disagreement[group.outcome.trials.index(trial)])
     if player is not None and not 0 <= player < game.players:
         raise InputError(f"--player {player}: the players are 0 to {game.players - 1}")
     tracers, notes = {}, []
-    for seat in range(game.players) if player is None else [player]:
-        if archive.member(group, seat).code is None:
+    for traced in range(game.players) if player is None else [player]:
+        if replayer.member(group, traced).code is None:
             raise InputError(
-                f"player {seat} brought its own code. Supply that with --agent {told['name']}=file.py:Class"
+                f"player {traced} brought its own code. Supply that with --agent {told['name']}=file.py:Class"
             )
-        tracer = tracers[seat] = _Tracer(window)
+        tracer = tracers[traced] = _Tracer(window)
         try:
-            archive.check_record(group)
+            replayer.check_record(group)
             with suppress(_DoneError):
-                archive.replay(group, seat, trial, tracer, window.start, _forward_input if debug else None)
+                replayer.replay(group, traced, trial, tracer, window.start, _forward_input if debug else None)
         except DamageError as error:
             raise RunError(f"the record is damaged: {error}") from None
         except DivergenceError as error:
             notes.append(
-                f"Player {seat} leaves the record in round {error.round}; `unspoken verify` gives likely causes."
+                f"Player {traced} leaves the record in round {error.round}; `unspoken verify` gives likely causes."
             )
         except PlayerError as error:
             notes += [] if debug and "BdbQuit" in error.cause else [f"In the replay, {error}"]
@@ -116,7 +118,7 @@ def trace_trial(
     return Trace(title + ("" if player is None else f", as player {player} saw them"), table, notes)
 
 
-def _find_group(results: Results, team: str | None, trial: int, point: int | None) -> Group:
+def _find_group(results: SavedRun, team: str | None, trial: int, point: int | None) -> Group:
     points = results.manifest["points"]
     if team is None and len(results.teams) == 1:
         team = results.teams[0]
@@ -152,7 +154,7 @@ def _forward_input(process: PlayerProcess) -> None:
     threading.Thread(target=forward, daemon=True).start()
 
 
-def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> Table:
+def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> TextTable:
     rewards = ["reward"] if common_reward else [f"reward {player}" for player in tracers]
     header = ["round", "state", *(f"{player} intends" for player in tracers), "played", *rewards, "", "recorded"]
     rows = []
@@ -178,10 +180,10 @@ def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> Table:
                 recorded,
             ]
         )
-    return Table(header, rows, len(header))
+    return TextTable(header, rows, len(header))
 
 
-def _view(tracer: _Tracer, player: int, shows_actions: bool) -> Table:
+def _view(tracer: _Tracer, player: int, shows_actions: bool) -> TextTable:
     header = ["round", "state", "intends", "arm", *["joint action"] * shows_actions, "reward", "recorded"]
     rows = [
         [
@@ -191,4 +193,4 @@ def _view(tracer: _Tracer, player: int, shows_actions: bool) -> Table:
         ]
         for round, step in tracer.steps.items()
     ]
-    return Table(header, rows, len(header))
+    return TextTable(header, rows, len(header))

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from unspoken.agents.code import PYTHON
+from unspoken.agents.runtime.code import PYTHON
 from unspoken.environment.match import DivergenceError
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.server import PlayerError
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.secrecy import is_guessable
-from unspoken.launch.replay.archive import Archive
+from unspoken.launch.formatting import TextTable, aligned
+from unspoken.launch.options import Options
 from unspoken.launch.replay.diagnosis import FOREIGN, diagnose, is_recorded, other_python
-from unspoken.launch.reporting.summary import Table, aligned
-from unspoken.launch.running.options import Options
+from unspoken.launch.replay.replayer import Replayer
+from unspoken.launch.storage.csv_files import altered_tables
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.folder import damage
 from unspoken.launch.storage.groups import Group, load_groups
 from unspoken.launch.storage.manifest import read_manifest
-from unspoken.launch.storage.results import Results, missing_trials
-from unspoken.launch.storage.tables import altered_tables
+from unspoken.launch.storage.saved_run import SavedRun, missing_trials
 
 PASSED, DAMAGED, UNCHECKED = "passed", "damaged record", "not checked"
 
@@ -57,7 +57,7 @@ class Verification:
 
     def __str__(self) -> str:
         rows = [[one.team, str(one.player), one.status, f"{one.trials:,}"] for one in self.verdicts]
-        lines = [aligned(Table(["team", "player", "result", "trials matched"], rows, 3)), ""] if rows else []
+        lines = [aligned(TextTable(["team", "player", "result", "trials matched"], rows, 3)), ""] if rows else []
         lines += [f'team "{one.team}", player {one.player}: {one.detail}' for one in self.verdicts if one.detail]
         ending = "Verified: each player, replayed alone, took the recorded actions." if self else "Not verified."
         if self and self.guessable_seed:
@@ -86,31 +86,31 @@ def verify_folder(
         )
     elif missing := missing_trials(manifest, groups):
         verification.problems.append(f"Damaged record: {missing:,} trials are missing from it.")
-    elif altered := altered_tables(Results(path, manifest, groups)):
+    elif altered := altered_tables(SavedRun(path, manifest, groups)):
         advice = "`unspoken resume` writes them again"
         verification.problems.append(f"Damaged results: the record does not give {', '.join(altered)}; {advice}.")
 
-    archive, groups = (
-        Archive(path, manifest, agents, files, options),
+    replayer, groups = (
+        Replayer(path, manifest, agents, files, options),
         sorted(groups, key=lambda one: (one.point, one.outcome.trials)),
     )
     total, done = sum(len(group.code) for group in groups), 0
-    for team, name in enumerate(archive.study.points[0].team_names):
+    for team, name in enumerate(replayer.study.points[0].team_names):
         played = [group for group in groups if group.team == team]
         for player in range(max((len(group.code) for group in played), default=0)):
             own, verdict = [group for group in played if player < len(group.code)], None
-            for place, verdict in enumerate(_verdicts(archive, name, own, player)):  # noqa: B007 - the last one counts
+            for place, verdict in enumerate(_verdicts(replayer, name, own, player)):  # noqa: B007 - the last one counts
                 progress(done + min(place + 1, len(own)), total)
             assert verdict is not None
             verification.verdicts.append(verdict)
             done += len(own)
-    verification.guessable_seed = any(is_guessable(archive.study.points[place].seed) for place in archive.own_code_at)
-    if archive.isolation:
-        verification.notes.append(f"This system gave the replays no {' or '.join(sorted(archive.isolation))}.")
+    verification.guessable_seed = any(is_guessable(replayer.study.points[place].seed) for place in replayer.own_code_at)
+    if replayer.isolation:
+        verification.notes.append(f"This system gave the replays no {' or '.join(sorted(replayer.isolation))}.")
     return verification
 
 
-def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> Iterator[Verdict]:
+def _verdicts(replayer: Replayer, team: str, groups: list[Group], player: int) -> Iterator[Verdict]:
     """The verdict so far, after each replay. It stops at the first that does not pass."""
     replays: list[tuple[Group, int | None]] = [(group, None) for group in groups]
     for _, at_point in itertools.groupby(groups, lambda group: group.point):
@@ -119,7 +119,7 @@ def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> 
     matched, detail = 0, ""
     for group, trial in replays:
         try:
-            member = archive.member(group, player)
+            member = replayer.member(group, player)
         except InputError as error:
             yield Verdict(team, player, DAMAGED, matched, f"its code cannot be loaded from the record: {error}")
             return
@@ -133,13 +133,13 @@ def _verdicts(archive: Archive, team: str, groups: list[Group], player: int) -> 
             return
         same_code = is_recorded(member.code, group, player)
         try:
-            archive.check_record(group)
-            _compare(archive.replay(group, player, trial), group)
+            replayer.check_record(group)
+            _compare(replayer.replay(group, player, trial), group)
         except DamageError as error:
             yield Verdict(team, player, DAMAGED, matched, f"{error}. This says nothing about the agent.")
             return
         except (DivergenceError, PlayerError) as error:
-            status, detail = diagnose(archive, group, player, member.code, error, trial is not None)
+            status, detail = diagnose(replayer, group, player, member.code, error, trial is not None)
             yield Verdict(team, player, status, matched, detail, error.trial, error.round)
             return
         matched += len(group.outcome.trials) if trial is None else 0

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unspoken.agents.parameters import log_horizon
-from unspoken.environment.noise import Bernoulli, Normal
+from unspoken.environment.world.noise import Bernoulli, Normal
 from unspoken.launch.experiments.study import Point, Study
-from unspoken.launch.storage.results import Results, Series
+from unspoken.launch.storage.saved_run import SavedRun
+from unspoken.launch.storage.series import Series
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.problems import PROBLEMS
 
@@ -36,7 +37,7 @@ def heavy_tailed_bound(rounds: int, players: int, gaps: Floats, epsilon: float, 
     return float(2 * c * log_horizon(rounds) * exploration + 2 * players * gaps.sum())
 
 
-def bounds(results: Results, study: Study) -> Iterator[Bound]:
+def bounds(results: SavedRun, study: Study) -> Iterator[Bound]:
     for series in results:
         index, point = results.teams.index(series.team), study.points[series.point]
         team, params = results.manifest["points"][series.point]["teams"][index], point.experiment.team[index].params

@@ -15,7 +15,9 @@ from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.statistics import margin
 from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, panels
 from unspoken.launch.reporting.sweep_figure import sweep_figure, sweep_pages
-from unspoken.launch.storage.results import Results, Series
+from unspoken.launch.storage.report_files import FigureKind
+from unspoken.launch.storage.saved_run import SavedRun
+from unspoken.launch.storage.series import Series
 from unspoken.protocol.arrays import Floats
 
 MAX_PANELS = 12
@@ -30,41 +32,42 @@ class Plot(NamedTuple):
     name: str
     title: str
     caption: str
-    draw: Callable[[Results], Figure]
+    draw: Callable[[SavedRun], Figure]
 
 
-def plots(results: Results) -> Iterator[Plot]:
+def plots(results: SavedRun) -> Iterator[Plot]:
     """Those that these results have something to show in, the main one first."""
     if not results.series:
         return
     for page in range(sweep_pages(results)):
         name, title = (
-            ("sweep", "Final regret over the sweep") if page == 0 else (f"sweep-{page + 1}", "The sweep, continued")
+            (FigureKind.SWEEP, "Final regret over the sweep")
+            if page == 0
+            else (FigureKind.MORE_SWEEP.format(number=page + 1), "The sweep, continued")
         )
         yield Plot(name, title, "Bars are 95% confidence intervals.", functools.partial(sweep_figure, page=page))
-    yield Plot("regret", "Regret", _BAND, functools.partial(_curves, curve=_regret, label="regret"))
+    yield Plot(FigureKind.REGRET, "Regret", _BAND, functools.partial(_curves, curve=_regret, label="regret"))
     logarithmic = functools.partial(_curves, curve=_regret, label="regret", x="log", y="log")
-    yield Plot("regret-log", "Regret on log axes", f"{_BAND} A slope of 1 is linear regret.", logarithmic)
+    yield Plot(FigureKind.REGRET_LOG, "Regret on log axes", f"{_BAND} A slope of 1 is linear regret.", logarithmic)
     spread = (
         "A dot is a trial. With heavy tails the mean can mislead, so the median and 90th percentile are marked too."
     )
-    yield Plot("final-regret", "The spread of final regret", spread, _spread)
+    yield Plot(FigureKind.FINAL_REGRET, "The spread of final regret", spread, _spread)
     share = "The share of the rounds so far in which a best joint arm was played."
-    yield Plot("optimal-play", "Optimal play", share, _optimal_play)
+    yield Plot(FigureKind.OPTIMAL_PLAY, "Optimal play", share, _optimal_play)
     if any(_disagreements(series) is not None for series in results):
         caption = "Rounds so far in which an arm that one player stated for another was not played, sabotage included."
         draw = functools.partial(_curves, curve=_disagreements, label="disagreements", x="log", y="symlog")
-        yield Plot("disagreements", "Disagreements", caption, draw)
+        yield Plot(FigureKind.DISAGREEMENTS, "Disagreements", caption, draw)
     names = sorted({name for series in results for name in series.metrics})
     for number, name in enumerate(names[:MAX_METRICS]):
         draw = functools.partial(_curves, curve=functools.partial(_metric, name=name), label=name, x="log")
         caption = "The latest value that agents recorded, averaged over players and trials. Infinite ones are left out."
-        yield Plot(
-            f"metric-{number}-{re.sub('[^A-Za-z0-9]+', '-', name)[:40].strip('-')}", f"Recorded: {name}", caption, draw
-        )
+        slug = re.sub("[^A-Za-z0-9]+", "-", name)[:40].strip("-")
+        yield Plot(FigureKind.METRIC.format(number=number, name=slug), f"Recorded: {name}", caption, draw)
 
 
-def figure(results: Results, name: str) -> Figure:
+def figure(results: SavedRun, name: str) -> Figure:
     known = {plot.name: plot for plot in plots(results)}
     if name not in known:
         raise KeyError(f"these results have no figure {name!r}. {suggest(name, known, 'figures')}")
@@ -91,7 +94,7 @@ def _metric(series: Series, name: str) -> Floats | None:
     return means
 
 
-def _by_point(results: Results, height: float | None = None) -> tuple[Figure, list[tuple[Axes, list[Series]]]]:
+def _by_point(results: SavedRun, height: float | None = None) -> tuple[Figure, list[tuple[Axes, list[Series]]]]:
     points = sorted({series.point for series in results})
     teams = [[series for series in results if series.point == point] for point in points[:MAX_PANELS]]
     figure, grid = panels([point_text(found[0].values, "\n") for found in teams], height)
@@ -100,7 +103,7 @@ def _by_point(results: Results, height: float | None = None) -> tuple[Figure, li
     return figure, list(zip(grid, teams, strict=True))
 
 
-def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: str = "linear") -> Figure:
+def _curves(results: SavedRun, curve: Curve, label: str, x: str = "linear", y: str = "linear") -> Figure:
     figure, grid = _by_point(results)
     shown, top, bottom = {}, 0.0, 0.0
     for axes, teams in grid:
@@ -135,7 +138,7 @@ def _curves(results: Results, curve: Curve, label: str, x: str = "linear", y: st
     return figure
 
 
-def _optimal_play(results: Results) -> Figure:
+def _optimal_play(results: SavedRun) -> Figure:
     def share(series: Series) -> Floats:
         return series.optimal / series.rounds
 
@@ -146,7 +149,7 @@ def _optimal_play(results: Results) -> Figure:
     return figure
 
 
-def _spread(results: Results) -> Figure:
+def _spread(results: SavedRun) -> Figure:
     figure, grid = _by_point(results, height=1.2 + 0.42 * len(results.teams))
     marks = {"mean": ("D", 6, "white"), "median": ("|", 20, "black"), "90th percentile": (">", 7, "black")}
     handles = {}

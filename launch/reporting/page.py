@@ -9,18 +9,20 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from unspoken.environment.nature import Oblivious
-from unspoken.environment.noise import Tails
+from unspoken.environment.world.nature import Oblivious
+from unspoken.environment.world.noise import Tails
 from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.sweep import point_text
+from unspoken.launch.formatting import TextTable, figure_text
 from unspoken.launch.reporting.bounds import bounds
 from unspoken.launch.reporting.figures import MAX_METRICS, MAX_PANELS, Plot, plots
 from unspoken.launch.reporting.statistics import comparisons
 from unspoken.launch.reporting.style import house_style
-from unspoken.launch.reporting.summary import Table, figure_text, isolation_text, summary, tails_text
+from unspoken.launch.reporting.summary import isolation_text, summary, tails_text
 from unspoken.launch.storage.files import write_atomically
 from unspoken.launch.storage.folder import read_saved
-from unspoken.launch.storage.results import Results
+from unspoken.launch.storage.report_files import FIGURES, FORMATS, MAIN_FIGURE, PAGE
+from unspoken.launch.storage.saved_run import SavedRun
 from unspoken.launch.storage.superseded import discard_superseded
 from unspoken.protocol.joint_arms import JointArms
 
@@ -31,22 +33,22 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def write_report(results: Results) -> list[str]:
+def write_report(results: SavedRun) -> list[str]:
     """Writes `figures/`, `regret.png` and `report.html`. Returns a sentence on each figure that could not be drawn."""
     study = read_saved(results.path, results.manifest)
-    (results.path / "figures").mkdir(exist_ok=True)
+    (results.path / FIGURES).mkdir(exist_ok=True)
     figures: list[tuple[Plot, str]] = []
     faults = []
     for plot in plots(results):
         try:
-            images = _render(results, plot, ("png", "pdf", "svg"))
+            images = _render(results, plot, FORMATS)
         except Exception as error:  # it must not take the rest with it
             faults.append(f"The figure {plot.name} could not be drawn: {type(error).__name__}: {error}")
             continue
         for suffix, image in images.items():
-            write_atomically(results.path / "figures" / f"{plot.name}.{suffix}", image)
+            write_atomically(results.path / FIGURES / f"{plot.name}.{suffix}", image)
         if not figures:
-            write_atomically(results.path / "regret.png", images["png"])
+            write_atomically(results.path / MAIN_FIGURE, images["png"])
         figures.append((plot, base64.b64encode(images["svg"]).decode()))
     page = _TEMPLATES.get_template("report.jinja").render(
         manifest=results.manifest,
@@ -63,20 +65,20 @@ def write_report(results: Results) -> list[str]:
         arms=_best_arms(study.points[0]),
         experiment=(results.path / "experiment.toml").read_text("utf-8")[:20_000],
     )
-    write_atomically(results.path / "report.html", page.encode())
+    write_atomically(results.path / PAGE, page.encode())
     if results.status == "complete" and not faults:
         discard_superseded(results.path)
     return faults
 
 
-def _unshown_metrics(results: Results) -> list[str]:
+def _unshown_metrics(results: SavedRun) -> list[str]:
     count = len({name for series in results for name in series.metrics})
     return [f"The first {MAX_METRICS} of {count} recorded names are drawn. metrics.csv holds them all."] * (
         count > MAX_METRICS
     )
 
 
-def _briefings(results: Results) -> Table:
+def _briefings(results: SavedRun) -> TextTable:
     """What each team was told of the noise, unless all were told the same."""
     rows = [
         (point["values"], [team["name"], *(f"{team[name]:.4g}" for name in Tails._fields)])
@@ -87,7 +89,7 @@ def _briefings(results: Results) -> Table:
     return _with_point(results, ["team", *Tails._fields], rows * varied, 1)
 
 
-def notebook_view(results: Results) -> str:
+def notebook_view(results: SavedRun) -> str:
     main = next(plots(results), None)
     image = base64.b64encode(_render(results, main, ("png",))["png"]).decode() if main else None
     template = _TEMPLATES.get_template("notebook.jinja")
@@ -96,7 +98,7 @@ def notebook_view(results: Results) -> str:
     )
 
 
-def _render(results: Results, plot: Plot, formats: tuple[str, ...]) -> dict[str, bytes]:
+def _render(results: SavedRun, plot: Plot, formats: tuple[str, ...]) -> dict[str, bytes]:
     images = {}
     with house_style():
         figure = plot.draw(results)
@@ -120,15 +122,15 @@ def _describe(study: Study) -> str:
 
 
 def _with_point(
-    results: Results, header: list[str], rows: list[tuple[dict[str, Any], list[str]]], labels: int
-) -> Table:
+    results: SavedRun, header: list[str], rows: list[tuple[dict[str, Any], list[str]]], labels: int
+) -> TextTable:
     swept = bool(results.manifest["sweep"])
-    return Table(
+    return TextTable(
         ["point"] * swept + header, [[point_text(values)] * swept + row for values, row in rows], labels + swept
     )
 
 
-def _comparisons(results: Results) -> Table:
+def _comparisons(results: SavedRun) -> TextTable:
     rows = []
     for pair in itertools.islice(comparisons(results), _MAX_COMPARISONS):
         interval = " to ".join(figure_text(pair.difference + side * pair.margin) for side in (-1, 1))
@@ -143,7 +145,7 @@ def _comparisons(results: Results) -> Table:
     )
 
 
-def _bounds(results: Results, study: Study) -> Table:
+def _bounds(results: SavedRun, study: Study) -> TextTable:
     rows = []
     for series, theorem, value, note in bounds(results, study):
         figures = [
@@ -154,7 +156,7 @@ def _bounds(results: Results, study: Study) -> Table:
     return _with_point(results, ["team", "theorem", "note", "bound", "mean regret"], rows, 3)
 
 
-def _best_arms(point: Point) -> Table | None:
+def _best_arms(point: Point) -> TextTable | None:
     """For rewards from data, under the data's own names: the best joint arms, or each state's best."""
     game, names = point.game, point.names
     if names is None or game.samples is None:
@@ -166,4 +168,4 @@ def _best_arms(point: Point) -> Table | None:
             figures = [str(joint_arm), f"{table[joint_arm]:.4g}", f"{game.samples.counts[state, joint_arm]:,}"]
             rows.append([*([names.states[state]] if names.states else []), *arms, *figures])
     labels = [*([point.experiment.rewards.state or ""] if names.states else []), *names.players]
-    return Table([*labels, "joint arm", f"mean {point.experiment.rewards.reward}", "rows"], rows, len(labels))
+    return TextTable([*labels, "joint arm", f"mean {point.experiment.rewards.reward}", "rows"], rows, len(labels))

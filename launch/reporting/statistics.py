@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.launch.storage.results import Results, Series
+from unspoken.launch.storage.saved_run import SavedRun
+from unspoken.launch.storage.series import Series
 from unspoken.protocol.arrays import Floats
 
 
@@ -52,7 +53,7 @@ class Comparison(NamedTuple):
         return self.first.team if self.difference < 0 else self.second.team
 
 
-def comparisons(results: Results) -> Iterator[Comparison]:
+def comparisons(results: SavedRun) -> Iterator[Comparison]:
     """Teams share each trial's draws, so their differences are taken trial by trial."""
     for _, teams in itertools.groupby(results, lambda series: series.point):
         for first, second in itertools.combinations(teams, 2):

@@ -1,40 +1,22 @@
 """The summary table, and the sentence on isolation, shared by the terminal and the page."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from unspoken.environment.noise import Tails
+from unspoken.environment.world.noise import Tails
 from unspoken.launch.experiments.sweep import value_text
+from unspoken.launch.formatting import TextTable, aligned, figure_text
 from unspoken.launch.reporting.statistics import standard_error
-from unspoken.launch.storage.results import Results
-
-
-class Table(NamedTuple):
-    """The first `labels` columns hold text, and the others numbers."""
-
-    header: list[str]
-    rows: list[list[str]]
-    labels: int
-
-
-def figure_text(value: float) -> str:
-    """Three or more significant digits, without an exponent for everyday sizes."""
-    if math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
+from unspoken.launch.storage.saved_run import SavedRun
 
 
 def tails_text(tails: Tails) -> str:
     return ", ".join(f"{name} = {value:.4g}" for name, value in tails._asdict().items())
 
 
-def arms_text(arms: tuple[int | None, ...]) -> str:
-    return ",".join("?" if arm is None else str(arm) for arm in arms)
-
-
-def summary(results: Results) -> Table:
+def summary(results: SavedRun) -> TextTable:
     sweep = results.manifest["sweep"]
     header = ["team", *sweep, "problem", "trials", "regret", "± s.e.", "median", "90%", "optimal", "disagree"]
     rows = []
@@ -54,24 +36,7 @@ def summary(results: Results) -> Table:
                 figure_text(float(stated.mean()) if len(stated) else math.nan),
             ]
         )
-    return Table(header, rows, 2 + len(sweep))
-
-
-def aligned(table: Table) -> str:
-    """The table as plain lines. Nothing is wrapped or cut, so it is safe to search and to paste."""
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(table.header, *table.rows, strict=True)]
-
-    def line(cells: list[str]) -> str:
-        padding = [" " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)]
-        padded = [
-            cell + pad if place < table.labels else pad + cell
-            for place, (cell, pad) in enumerate(zip(cells, padding, strict=True))
-        ]
-        return "  ".join(padded).rstrip()
-
-    return "\n".join(map(line, [table.header, ["─" * width for width in widths], *table.rows]))
+    return TextTable(header, rows, 2 + len(sweep))
 
 
 def isolation_text(isolation: dict[str, Any] | None) -> str:
@@ -87,5 +52,5 @@ def isolation_text(isolation: dict[str, Any] | None) -> str:
     return "Players ran in separate processes, but with no sandbox."
 
 
-def plain_summary(results: Results) -> str:
+def plain_summary(results: SavedRun) -> str:
     return f"{results.path} ({results.status})\n{aligned(summary(results))}"

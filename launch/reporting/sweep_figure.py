@@ -9,12 +9,13 @@ from matplotlib.figure import Figure
 from unspoken.launch.experiments.sweep import point_text, value_text
 from unspoken.launch.reporting.statistics import margin
 from unspoken.launch.reporting.style import NUMBERS, add_legend, line_style, literal, marker, panels, short_number
-from unspoken.launch.storage.results import Results, Series
+from unspoken.launch.storage.saved_run import SavedRun
+from unspoken.launch.storage.series import Series
 
 MAX_PANELS = 24
 
 
-def _lines(results: Results) -> dict[tuple[str, str], dict[str, list[Series]]]:
+def _lines(results: SavedRun) -> dict[tuple[str, str], dict[str, list[Series]]]:
     """Each panel's series by team. A panel's title may be cut short, so it goes by the whole values too."""
     lines: dict[tuple[str, str], dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     for series in results:
@@ -23,12 +24,12 @@ def _lines(results: Results) -> dict[tuple[str, str], dict[str, list[Series]]]:
     return lines
 
 
-def sweep_pages(results: Results) -> int:
+def sweep_pages(results: SavedRun) -> int:
     """How many figures it takes to show every panel."""
     return math.ceil(len(_lines(results)) / MAX_PANELS) if results.manifest["sweep"] else 0
 
 
-def sweep_figure(results: Results, page: int = 0) -> Figure:
+def sweep_figure(results: SavedRun, page: int = 0) -> Figure:
     key, lines, first = results.manifest["sweep"][0], _lines(results), page * MAX_PANELS
     values: list[object] = []
     for series in results:

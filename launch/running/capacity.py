@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from unspoken.environment.engine.tables import BLOCK
 from unspoken.environment.metrics import curve_rounds
-from unspoken.environment.tables import BLOCK
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.study import Study
 from unspoken.launch.running.plan import group_size

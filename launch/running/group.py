@@ -9,29 +9,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from unspoken.agents.catalogue import source_digest
-from unspoken.environment.nature import NatureError
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
+from unspoken.environment.world.nature import NatureError
 from unspoken.launch.players.in_process import InProcessPlayer
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.running.pacing import Pacer, TooSlowError
 from unspoken.launch.running.task import Ending, Task
-from unspoken.launch.running.user_nature import supervising
-from unspoken.launch.storage.files import write_atomically
+from unspoken.launch.storage.files import file_digest, write_atomically
 from unspoken.launch.storage.groups import Group, record_path, save_group
 from unspoken.launch.storage.machine import machine
-from unspoken.launch.storage.record import Recorder
-from unspoken.protocol.channel import Link
+from unspoken.launch.storage.record import recording
+from unspoken.launch.usercode.nature import supervising
+from unspoken.protocol.link import Link
 
 if TYPE_CHECKING:
     from unspoken.environment.match import Match
 
 
-class Seat(Link, Protocol):
-    def connected(self) -> None: ...
+class PlayerLink(Link, Protocol):
+    def connected(self) -> None:
+        """The player has answered."""
 
 
-Seating = Callable[[Task, Path], AbstractContextManager[Sequence[Seat]]]
+StartPlayers = Callable[[Task, Path], AbstractContextManager[Sequence[PlayerLink]]]
 
 
 class _ChangedError(Exception):
@@ -51,7 +52,7 @@ class Ticker(Watcher):
 
 
 @contextmanager
-def local_seats(task: Task, folder: Path, stop: threading.Event | None = None) -> Iterator[Sequence[Seat]]:
+def local_players(task: Task, folder: Path, stop: threading.Event | None = None) -> Iterator[Sequence[PlayerLink]]:
     """Fresh players on this machine. What they print is saved when they end."""
     players: list[InProcessPlayer | PlayerProcess] = []
     try:
@@ -71,21 +72,21 @@ def local_seats(task: Task, folder: Path, stop: threading.Event | None = None) -
 
 
 def play_group(
-    task: Task, folder: Path, watcher: Watcher, seating: Seating = local_seats, watched: bool = False
+    task: Task, folder: Path, watcher: Watcher, start_players: StartPlayers = local_players, watched: bool = False
 ) -> Ending:
     roster, game, pacer = task.roster, task.game, Pacer(task, watcher)
     try:
         with (
             supervising(game.nature, math.inf if task.options.in_process else task.options.deadline),
-            seating(task, folder) as seats,
-            Recorder(record_path(folder, task.name), game) as recorder,
+            start_players(task, folder) as links,
+            recording(record_path(folder, task.name), game) as write_block,
         ):
             openings = starts(game, roster.information, task.seed, task.trials)
             # The compiled rules load while the players start.
             from unspoken.environment.draws import fingerprint
             from unspoken.environment.match import Match
 
-            greetings = [greet(seat, start) for seat, start in zip(seats, openings, strict=True)]
+            greetings = [greet(link, start) for link, start in zip(links, openings, strict=True)]
             problem, lockstep = roster.information.problem, task.options.lockstep
             match = Match(
                 game,
@@ -93,13 +94,13 @@ def play_group(
                 task.seed,
                 task.trials,
                 lockstep_from=0 if lockstep else None,
-                on_block=recorder.write,
+                on_block=write_block,
                 watched=watched,
             )
             isolation = [ready() for ready in greetings]
-            for seat in seats:
-                seat.connected()
-            serve(match, seats, pacer)
+            for link in links:
+                link.connected()
+            serve(match, links, pacer)
             if source_digest() != task.built_ins:
                 raise _ChangedError("the source of the built-in algorithms is not what it was when the run began")
     except (PlayerError, NatureError, _ChangedError) as error:
@@ -107,8 +108,8 @@ def play_group(
     except TooSlowError as error:
         return Ending(given_up=error.args[0])
     code = [
-        code_digest(member.code) if member.code else getattr(seat, "code_digest", "")
-        for member, seat in zip(roster.members, seats, strict=True)
+        code_digest(member.code) if member.code else getattr(link, "code_digest", "")
+        for member, link in zip(roster.members, links, strict=True)
     ]
     draws = fingerprint(game, task.seed, task.trials[0])
     group = Group(
@@ -119,7 +120,7 @@ def play_group(
         lockstep,
         isolation,
         code,
-        recorder.digest,
+        file_digest(record_path(folder, task.name)) or "",
         draws,
         machine() | {"run": task.run},
     )

@@ -33,8 +33,8 @@ class Pacer(Watcher):
     def no_faster(self) -> bool:
         return self._faster is False
 
-    def replied(self, seat: int, wake: Wake, reply: Reply) -> None:
-        self._watcher.replied(seat, wake, reply)
+    def replied(self, player: int, wake: Wake, reply: Reply) -> None:
+        self._watcher.replied(player, wake, reply)
 
     def paused(self, match: "Match") -> None:
         self._watcher.paused(match)

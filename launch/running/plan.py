@@ -6,7 +6,7 @@ from array import array
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from unspoken.environment.tables import BLOCK
+from unspoken.environment.engine.tables import BLOCK
 from unspoken.launch.running.task import Ending, Task
 from unspoken.protocol.problems import PROBLEMS
 

@@ -12,11 +12,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unspoken.environment.nature import Custom
-from unspoken.launch.players.access import import_path
+from unspoken.environment.world.nature import Custom
 from unspoken.launch.players.process import describe_exit, kill_group
 from unspoken.launch.running.task import Ending, Task
 from unspoken.launch.running.worker import HEARTBEAT, Tell, play_and_tell
+from unspoken.launch.usercode.installed import import_path
 
 _PROGRAM = "import gc; gc.set_threshold(100_000); from unspoken.launch.running.worker import main; main()"
 _ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}  # BLAS threads would only sit idle

@@ -14,18 +14,18 @@ from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import Study
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.experiments.teams import resolve_teams
+from unspoken.launch.options import Options
 from unspoken.launch.players.roster import Roster
 from unspoken.launch.running.capacity import check_results_fit, job_count
 from unspoken.launch.running.group import Ticker, play_group
-from unspoken.launch.running.options import Options
 from unspoken.launch.running.plan import Plan
 from unspoken.launch.running.pool import Event, NextTask, run_locally
 from unspoken.launch.running.task import Task
+from unspoken.launch.storage.csv_files import write_tables
 from unspoken.launch.storage.folder import Folder, check_vacant, read_saved
 from unspoken.launch.storage.manifest import kept_options, saved_options, told
-from unspoken.launch.storage.results import Results, load
+from unspoken.launch.storage.saved_run import SavedRun, load_run
 from unspoken.launch.storage.superseded import set_aside
-from unspoken.launch.storage.tables import write_tables
 
 Executor = Callable[[NextTask, Path, "Progress"], Generator[Event, None, None]]
 
@@ -57,10 +57,10 @@ class Run:
     folder: Folder
     jobs: int
 
-    def complete(self, progress: Progress, executor: Executor | None = None) -> Results:
+    def complete(self, progress: Progress, executor: Executor | None = None) -> SavedRun:
         """Play the trials that the folder lacks, and write its tables. A team that fails is noted in the manifest."""
         folder = self.folder
-        with folder, writing(folder.path):
+        with closing(folder), writing(folder.path):
             hidden = frozenset({*self.study.inputs.secret, folder.path.absolute()})
             wholes = _wholes(
                 self.study,
@@ -83,12 +83,12 @@ class Run:
                 failures = self._play(plan, progress, executor or self._executor())
             finally:
                 progress.end()
-            results = load(folder.path)
+            results = load_run(folder.path)
             if tasks or unfinished:
                 set_aside(results)
             write_tables(results)
             folder.update(status="failed" if failures else "complete", failures=failures, isolation=results.isolation)
-        return results.with_manifest(folder.manifest)
+        return dataclasses.replace(results, manifest=folder.manifest)
 
     def _play(self, plan: Plan, progress: Progress, executor: Executor) -> list[dict[str, str]]:
         failures: dict[int, dict[str, str]] = {}

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from unspoken.environment.game import Game
-from unspoken.environment.nature import Custom
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.nature import Custom
+from unspoken.launch.options import Options
 from unspoken.launch.players.roster import Roster
-from unspoken.launch.running.options import Options
 
 
 class Attempt(NamedTuple):

@@ -11,12 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from unspoken.agents.lifeline import die_with_parent
-from unspoken.environment.nature import Custom
+from unspoken.agents.runtime.parent_exit import die_with_parent
+from unspoken.environment.world.nature import Custom
 from unspoken.launch.players.process import check_stop
-from unspoken.launch.running.group import Ticker, local_seats, play_group
+from unspoken.launch.running.group import Ticker, local_players, play_group
 from unspoken.launch.running.task import Task
-from unspoken.launch.streams import tolerate_broken_streams
+from unspoken.launch.standard_streams import tolerate_broken_streams
 
 Tell = Callable[[str, Any], None]
 HEARTBEAT = 0.25  # seconds
@@ -34,7 +34,7 @@ def play_and_tell(task: Task, folder: Path, tell: Tell, stop: threading.Event | 
         tell("played", played)
 
     try:
-        tell("ended", play_group(task, folder, Ticker(report), functools.partial(local_seats, stop=stop)))
+        tell("ended", play_group(task, folder, Ticker(report), functools.partial(local_players, stop=stop)))
     except OSError as error:
         tell("raised", error)
 

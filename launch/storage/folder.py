@@ -13,22 +13,21 @@ import secrets
 import shutil
 import time
 from collections import defaultdict
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 import portalocker
 
 from unspoken.agents.catalogue import source_digest
-from unspoken.agents.code import PYTHON
-from unspoken.environment.noise import Tails
+from unspoken.agents.runtime.code import PYTHON
+from unspoken.environment.world.noise import Tails
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.inputs import IMPORT_PATH
 from unspoken.launch.experiments.saving import copies, saved_experiment
 from unspoken.launch.experiments.study import Point, Study, read_study
 from unspoken.launch.experiments.sweep import label
+from unspoken.launch.options import Options
 from unspoken.launch.players.roster import Roster
-from unspoken.launch.running.options import Options
 from unspoken.launch.storage.files import PARTIAL, file_digest, write_atomically
 from unspoken.launch.storage.groups import GROUPS, load_groups, record_path
 from unspoken.launch.storage.machine import machine
@@ -50,14 +49,15 @@ def check_vacant(path: Path) -> None:
         raise InputError(f"{path} already exists, and results are never overwritten. Choose another --out{hint}")
 
 
-class Folder(ExitStack):
+class Folder:
+    """It holds a lock until it is closed."""
+
     def __init__(self, path: Path) -> None:
-        super().__init__()
         self.path, self.experiment = path, path / "experiment.toml"
         self.manifest: dict[str, Any] = {}
         try:
-            lock = self.enter_context((path / "record" / "lock").open("ab"))
-            portalocker.lock(lock, portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING)
+            self._lock = (path / "record" / "lock").open("ab")
+            portalocker.lock(self._lock, portalocker.LockFlags.EXCLUSIVE | portalocker.LockFlags.NON_BLOCKING)
         except portalocker.AlreadyLocked:
             self.close()
             raise InputError(f"{path} is in use by a run that is still going") from None
@@ -120,6 +120,9 @@ class Folder(ExitStack):
             if not leftover.is_relative_to(path / "record" / "inputs"):
                 leftover.unlink()
         return folder
+
+    def close(self) -> None:
+        self._lock.close()
 
     def update(self, **fields: Any) -> None:
         self.manifest |= fields

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from unspoken.environment.information import Information
-from unspoken.environment.noise import Tails
+from unspoken.environment.world.information import Information
+from unspoken.environment.world.noise import Tails
 from unspoken.launch.errors import InputError
-from unspoken.launch.running.options import Options
+from unspoken.launch.options import Options
 
 FORMAT = 1
 

@@ -4,18 +4,18 @@ The stream holds each block in turn: the actions as (trials, rounds), then the s
 fewest bytes that fit.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import zstandard
 
-from unspoken.environment.game import Game
-from unspoken.environment.nature import Oblivious
-from unspoken.environment.tables import BLOCK, Block
-from unspoken.launch.storage.files import DamageError, atomic_file, file_digest
+from unspoken.environment.engine.tables import BLOCK, Block
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.nature import Oblivious
+from unspoken.launch.storage.files import DamageError, atomic_file
 from unspoken.protocol.arrays import Ints
 
 
@@ -23,25 +23,18 @@ def _dtype(values: int) -> np.dtype[Any]:
     return np.min_scalar_type(values - 1).newbyteorder("<")
 
 
-class Recorder(ExitStack):
-    """The file appears only if the block ends without an error."""
+@contextmanager
+def recording(path: Path, game: Game) -> Iterator[Callable[[Block], None]]:
+    """A function that writes each block. The file appears only if no error is raised."""
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=1)
+    with atomic_file(path) as file, compressor.stream_writer(file, closefd=False) as stream:
 
-    def __init__(self, path: Path, game: Game) -> None:
-        super().__init__()
-        self._path, self._game = path, game
-        compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=1)
-        self._stream = self.enter_context(
-            compressor.stream_writer(self.enter_context(atomic_file(path)), closefd=False)
-        )
+        def write(block: Block) -> None:
+            stream.write(block.actions.astype(_dtype(game.joint_arms)).tobytes())
+            if block.states is not None:
+                stream.write(block.states.astype(_dtype(game.states)).tobytes())
 
-    def write(self, block: Block) -> None:
-        self._stream.write(block.actions.astype(_dtype(self._game.joint_arms)).tobytes())
-        if block.states is not None:
-            self._stream.write(block.states.astype(_dtype(self._game.states)).tobytes())
-
-    @property
-    def digest(self) -> str:
-        return file_digest(self._path) or ""
+        yield write
 
 
 def read_blocks(path: Path, game: Game, trials: int, rows: slice = slice(None)) -> Iterator[Block]:

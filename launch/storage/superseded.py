@@ -4,30 +4,17 @@ import itertools
 import shutil
 from pathlib import Path
 
-from unspoken.launch.storage.results import Results
-from unspoken.launch.storage.tables import TABLES
+from unspoken.launch.storage.csv_files import TABLES
+from unspoken.launch.storage.report_files import MAIN_FIGURE, PAGE, figure_patterns
+from unspoken.launch.storage.saved_run import SavedRun
 
 _SUPERSEDED = "superseded"
-_FIGURES = (
-    "sweep",
-    "sweep-[0-9]*",
-    "regret",
-    "regret-log",
-    "final-regret",
-    "optimal-play",
-    "disagreements",
-    "metric-[0-9]*",
-)
 
 
-def set_aside(results: Results) -> None:
+def set_aside(results: SavedRun) -> None:
     """Move the figures into `superseded/N`, and the tables too if they hold more trials than the record now does."""
     folder = results.path
-    patterns = [
-        "report.html",
-        "regret.png",
-        *(f"figures/{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "svg")),
-    ]
+    patterns = [PAGE, MAIN_FIGURE, *figure_patterns()]
     if _tabled_trials(folder) > sum(len(group.outcome.trials) for group in results.groups):
         patterns += [f"{table}.csv" for table in TABLES]
     place = next(path for number in itertools.count(1) if not (path := folder / _SUPERSEDED / str(number)).exists())

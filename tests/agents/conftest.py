@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from unspoken.agents.player import Player
+from unspoken.agents.runtime.player import Player
 
 
 @pytest.fixture

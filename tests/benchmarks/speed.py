@@ -23,7 +23,7 @@ from tests.benchmarks.timing import (
     table,
     timed_digests,
 )
-from tests.launch.remote import Relay, Table, succeed
+from tests.launch.remote.room import Relay, Table, succeed
 from tests.support import COMMAND, experiment, write
 
 LATENT_SIX = (

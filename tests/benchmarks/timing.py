@@ -64,7 +64,7 @@ def peak_megabytes(game, team, **changes):
         while launcher.poll() is None:
             for pid in (launcher.pid, *descendants(launcher.pid)):
                 with suppress(OSError, IndexError):
-                    role = "player" if "agents.process" in command_line(pid) else "environment"
+                    role = "player" if "runtime.process" in command_line(pid) else "environment"
                     peak = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
                     peaks[role] = max(peaks[role], peak)
             time.sleep(0.02)

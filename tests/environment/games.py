@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from unspoken.environment.game import Game
-from unspoken.environment.noise import Normal, Tails
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.noise import Normal, Tails
 from unspoken.protocol.messages import Reply
 from unspoken.protocol.orders import pack_orders
 
@@ -19,12 +19,12 @@ def reply(orders):
 
 
 def drive(match, players):
-    """`players` turn a wake that lists cells into orders. Returns each seat's wakes."""
+    """`players` turn a wake that lists cells into orders. Returns each player's wakes."""
     wakes = [[] for _ in players]
     while not match.finished:
-        for seat, wake in match.advance():
-            wakes[seat].append(wake)
-            match.accept(seat, wake, reply(players[seat](wake) if wake.states else None))
+        for player, wake in match.advance():
+            wakes[player].append(wake)
+            match.accept(player, wake, reply(players[player](wake) if wake.states else None))
     return wakes
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.environment.games import column, drive, make_game
 from unspoken.environment import draws
-from unspoken.environment.information import Information, brief
 from unspoken.environment.match import Match
-from unspoken.environment.noise import Tails
+from unspoken.environment.world.information import Information, brief
+from unspoken.environment.world.noise import Tails
 from unspoken.protocol import problems
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import Wake, encode

@@ -147,7 +147,7 @@ def test_the_check_passes_a_sound_agent_and_names_each_fault(zoo):
         def decide(self, request):
             return Orders(request.cells, request.visits % 6, visits=5)
 
-    check_agent("unspoken.agents.algorithms.multiple_k_intervals_b:MultipleKIntervalsB", latent=True, rounds=200)
+    check_agent("unspoken.agents.algorithms.latent.multiple_k_intervals_b:MultipleKIntervalsB", latent=True, rounds=200)
     with pytest.raises(AssertionError, match="illegal arm"):
         check_agent("zoo.py:Breaks", params={"how": "too_large"})
     with pytest.raises(AssertionError, match="does not repeat its own actions"):

@@ -1,0 +1,1 @@
+"""Algorithms for heavy-tailed rewards, and their baselines for light tails."""

@@ -1,0 +1,1 @@
+"""Algorithms for states that fall into latent clusters."""

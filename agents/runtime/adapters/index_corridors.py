@@ -1,0 +1,81 @@
+"""For how long a leader keeps the largest index: a line under the sum of its rewards, guessed and then proved.
+
+The rounds ahead are cut into stretches. An index is monotone, so within a stretch no rival's is above its value at the
+end, and the leader's is not below its value at the line's lowest mean, the last count and the first visit.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.agents.errors import RefusalError
+from unspoken.agents.runtime.adapters.formula import Formula
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL
+
+# Stretch j covers the decisions after _FIRSTS[j] to _ENDS[j + 1] more rewards.
+_ENDS = np.array(sorted({0, *(round(1.3**power) for power in range(48))}), float)
+_FIRSTS = _ENDS[:-1] + 1
+STRETCHES = len(_FIRSTS)
+
+# An index may be curved, or rounded by a search, so the guess is tried at several heights.
+_LIFTS_IN_SIGMAS = np.array([0.01, 0.1, 0.5, 2.5, 12, 0])
+_LIFTS_IN_SLACK = np.array([0.01, 0.04, 0.12, 0.3, 0.5, 0.8])
+_SIDES = np.array([-1.0, 0.0, 1.0])[:, None, None]
+
+
+class Arms(NamedTuple):
+    """`counts` and `totals` are (cells, joint arms). `rewards` are the least and the greatest so far."""
+
+    counts: Floats
+    totals: Floats
+    visits: Ints
+    rewards: tuple[float, float]
+
+
+def hold_leaders(formula: Formula, arms: Arms, sigma: float, reach: int) -> tuple[Ints, Ints, Floats]:
+    """Each cell's leader, and the visits and the corridor of its order, which looks about `reach` visits ahead."""
+    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None]
+    stretches = max(1, int(_ENDS.searchsorted(reach, "right")) - 1)
+    firsts, lasts = _FIRSTS[:stretches], _ENDS[1 : stretches + 1]
+
+    arguments = means[:, None], arms.counts[:, None], (visits + _ENDS[: stretches + 1])[:, :, None]
+    later = formula(*arguments)  # (cells, stretches + 1, arms)
+    formula.check_rising("visits", later, arguments, axis=1)
+    leaders = later[:, 0].argmax(axis=1)
+    mean, count = means[rows, leaders][:, None], arms.counts[rows, leaders][:, None]
+    if math.isnan((now := later[rows, 0, leaders]).item(row := now.argmax())):
+        raise RefusalError(f"its index({mean.item(row):.6g}, {count.item(row):.6g}, {visits.item(row):.6g}) is NaN")
+    later[rows, :, leaders] = -np.inf
+    rivals, counts, earliest = later[:, 1:].max(axis=2), count + lasts, visits + firsts
+
+    # (cells, stretches): by a secant, how far from its mean the leader would be overtaken.
+    width = 2 * sigma / np.sqrt(count)
+    probes = np.minimum(np.maximum(mean + _SIDES * width, arms.rewards[0]), arms.rewards[1])
+    below, level, above = formula(probes, counts, earliest)
+    with np.errstate(all="ignore"):
+        shifts = np.fmin(np.fmax((rivals - level) * (probes[2] - probes[0]) / (above - below), probes[0] - mean), width)
+
+    # The line starts tight. The bound bends upwards, so only the nearer stretches set its slope.
+    start = (count + 1) * shifts[:, :1]
+    rises = np.maximum(
+        ((count + firsts) * shifts - start) / np.maximum(firsts - 1, 1),
+        (counts * shifts - start) / np.maximum(lasts - 1, 1),
+    )
+    slope = rises.max(axis=1, keepdims=True, where=lasts <= np.sqrt(count) * 10 + 8, initial=0)
+    starts = start + (sigma * _LIFTS_IN_SIGMAS + abs(start) * _LIFTS_IN_SLACK)  # (cells, lifts)
+
+    # (cells, lifts, stretches): the proof.
+    bases = (starts - slope * (count + 1))[:, :, None]  # the line's mean at a count n is mean + slope + base / n
+    floors = np.minimum(bases / (count + firsts)[:, None], bases / counts[:, None]) + (mean + slope)[:, None]
+    safe = formula(np.minimum(floors, arms.rewards[1]), counts[:, None], earliest[:, None]) > rivals[:, None]
+    spans = _ENDS[np.logical_and.accumulate(safe, axis=2).sum(axis=2)]
+    best = (np.maximum(sigma - starts, 0.1 * sigma) * np.sqrt(spans)).argmax(axis=1)  # about how long each would last
+
+    corridors = np.empty((len(rows), CURVED_FIELDS))
+    corridors[:] = OPEN
+    steep = (mean + slope + 2e-15 * (abs(mean) + slope))[:, 0]  # the environment rounds otherwise
+    corridors[:, LOW], corridors[:, LOW_SLOPE] = bases[rows, best, 0] + steep, steep
+    corridors[:, COUNT], corridors[:, TOTAL] = count[:, 0], arms.totals[rows, leaders]
+    return leaders, spans[rows, best].astype(np.int64) + 1, corridors

@@ -1,0 +1,102 @@
+"""Plays an `Index`: the leader is held while a bound on its index stays above a bound on every rival's."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from unspoken.agents.grouped import GroupAgent, Observations, Request
+from unspoken.agents.index import Index
+from unspoken.agents.runtime.adapters.formula import Formula
+from unspoken.agents.runtime.adapters.index_corridors import STRETCHES, Arms, hold_leaders
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.briefing import Briefing
+from unspoken.protocol.orders import CURVED_FIELDS, Orders
+
+_ELEMENTS_AT_ONCE = 2**17
+_OWN_TO_A_TRIAL = ("cluster_means", "shared_seed", "private_seed")
+
+
+class _PerTrialError(BaseException):
+    """The policy has read what differs between trials, so one instance cannot serve them all."""
+
+
+class _CommonBriefing(Briefing):
+    def __getattribute__(self, name: str) -> Any:
+        if name in _OWN_TO_A_TRIAL or name == "__dict__":
+            raise _PerTrialError
+        return super().__getattribute__(name)
+
+
+class IndexAgent(GroupAgent):
+    def __init__(
+        self, briefings: Sequence[Briefing], kind: type[Index], params: Callable[[int], dict[str, Any]]
+    ) -> None:
+        super().__init__(briefings)
+        self._kind, self._params = kind, params
+        self._counts, self._totals = np.zeros((2, self.cell_count, self.joint_arms.count))
+        self._rewards = math.inf, -math.inf  # the least and the greatest so far
+        self._formulas: dict[int | None, Formula] = {}
+        self._audited: dict[int | None, int] = {}
+        self._per_trial = False
+
+    def observe(self, seen: Observations) -> None:
+        np.add.at(self._counts.ravel(), seen.keys, 1.0)
+        np.add.at(self._totals.ravel(), seen.keys, seen.rewards)
+        rewards = seen.rewards
+        self._rewards = (
+            min(self._rewards[0], rewards.item(rewards.argmin())),
+            max(self._rewards[1], rewards.item(rewards.argmax())),
+        )
+
+    def decide(self, request: Request) -> Orders:
+        cells, visits, count = request.cells, request.visits, self.joint_arms.count
+        if count == 1:
+            return Orders(cells, np.zeros_like(cells))
+        if request.round and visits.item(visits.argmin()) >= count:
+            leaders, spans, corridors = self._hold(cells, visits)
+            return Orders(cells, leaders, visits=spans, corridors=corridors)
+        steps, ready = min(count, self.max_steps), visits >= count
+        joint_arms, spans = (visits[:, None] + np.arange(steps)) % count, np.minimum(count - visits, steps)
+        if ready.any():
+            joint_arms[ready, 0], spans[ready] = self._hold(cells[ready], visits[ready])[0], 1
+        return Orders(cells, joint_arms, visits=spans)
+
+    def _hold(self, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
+        """Each cell's leader, and the visits and the corridor of its order."""
+        size = max(1, _ELEMENTS_AT_ONCE // (STRETCHES * self.joint_arms.count))
+        if not self._per_trial and len(cells) <= size:
+            try:
+                return self._hold_some(None, cells, visits)
+            except _PerTrialError:
+                self._per_trial = True
+        trials = self.trials_of(cells)
+        leaders, spans, corridors = np.empty_like(cells), np.empty_like(cells), np.empty((len(cells), CURVED_FIELDS))
+        for trial in np.unique(trials).tolist() if self._per_trial else [None]:
+            rows = np.arange(len(cells)) if trial is None else (trials == trial).nonzero()[0]
+            for part in np.array_split(rows, math.ceil(len(rows) / size)):
+                found = (
+                    self._hold(cells[part], visits[part])
+                    if trial is None
+                    else self._hold_some(trial, cells[part], visits[part])
+                )
+                leaders[part], spans[part], corridors[part] = found
+        return leaders, spans, corridors
+
+    def _hold_some(self, trial: int | None, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
+        formula = self._formulas.get(trial) or self._formulas.setdefault(trial, Formula(self._make(trial)))
+        arms = Arms(self._counts.take(cells, axis=0), self._totals.take(cells, axis=0), visits, self._rewards)
+        most = visits.item(oldest := visits.argmax())
+        if 2 * most > (audited := self._audited.get(trial, self.joint_arms.count)) < self.briefing.rounds:
+            reach, counts = min(3 * most, self.briefing.rounds), arms.counts[oldest]
+            formula.audit(arms.totals[oldest] / counts, counts, range(audited, reach), self._rewards)
+            audited = self._audited[trial] = reach
+        return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most))
+
+    def _make(self, trial: int | None) -> Index:
+        briefing = _CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]
+        policy = self._kind.__new__(self._kind)
+        vars(policy).update(briefing=briefing, joint_arms=self.joint_arms)
+        policy.__init__(briefing, **self._params(trial or 0))  # type: ignore[misc]
+        return policy

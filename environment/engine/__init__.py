@@ -1,0 +1,1 @@
+"""The compiled rules, and the tables that they read and write."""

@@ -1,0 +1,157 @@
+"""The arrays that the compiled rules read and write.
+
+A *slot* is the place of a player in these tables. A run has every player in its own slot, and a replay one in slot 0.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from unspoken.protocol.arrays import Floats, Ints, Records
+
+BLOCK = 15_000  # rounds drawn and recorded at a time; not a power of two, whose rows would collide in the CPU cache
+
+ADDITIVE, BERNOULLI, RESAMPLED = range(3)
+NEVER = 2**32 - 1  # a count of visits
+
+
+def _record(**fields: str) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+MATCH = _record(
+    round="i8",
+    block_start="i8",
+    states="i8",
+    idle="i8",  # lapsed orders, over all slots
+    expiry="i8",  # no order expires before this round
+    fault="i8",  # the cell of an order that was refused
+    reward_kind="i8",
+    lockstep_from="i8",  # from this round on, every order is cut to one visit
+    shows_actions="?",
+    chaser="?",
+    replayed="?",  # joint actions are read from the record
+    watched="?",  # intentions are kept
+)
+SLOT = _record(
+    player="i8",
+    stream="u8",  # of noise; a common reward is one stream for all
+    pending="u8",  # visits not yet reported
+    differences="u8",
+    queued="i8",  # lapsed cells not yet announced
+    lapsed="i8",  # those to announce in this wake
+    due="?",
+)
+TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreement="i8", states_others="?")
+ORDER = _record(
+    ends="u4",  # the cell's count of visits at which it lapses; 0 once it has
+    changes="u4",  # the count at which it lapses or moves to its next step
+    until="i4",
+    lapsed_at="u4",  # the first round that it no longer covered
+    length="u4",
+    step="u4",
+    intended="u4",
+    part="i4",  # this player's term in the number of the intended joint arm
+    unknown="u4",
+    mode="i1",
+    timed="?",
+    has_corridors="?",
+    states_others="?",
+    queued="?",
+)
+CELL = _record(
+    visits="u4",
+    steady_until="u4",  # before this count no order can change, so a visit repeats the last but for its rewards
+    coming="i4",  # the joint arm of the next visit: the sum of the orders' parts
+    idle="u1",  # lapsed orders
+    # The rest describe the last visit.
+    observed="?",
+    optimal="?",
+    disagreed="?",
+    played="u4",
+    mean="f8",
+    gap="f8",
+)
+STEP = _record(
+    joint_arm="u4",
+    part="i4",
+    repeats="u4",
+    first_alike="u4",  # the first step with this joint arm, which keeps the count and total for all of them
+)
+CORRIDOR = _record(
+    **dict.fromkeys(("low", "low_slope", "high", "high_slope", "limit", "count", "total"), "f8"),
+    **dict.fromkeys(("low_curve", "high_curve", "power"), "f8"),
+    bend="f8",  # count^power, as it was when last needed
+)
+INTENTION = _record(joint_arm="i4", unknown="i4")
+
+
+class World(NamedTuple):
+    """The hidden side of a group of trials, and the current block of rounds."""
+
+    parts: Ints  # (players, joint arms): each player's term in the number of a joint arm
+    clusters: Ints  # (cells,)
+    means: Floats  # (trials, clusters, joint arms)
+    best: Floats  # (trials, clusters)
+    scale: Floats  # (joint arms,)
+    samples: Floats
+    sample_spans: Ints  # (clusters, joint arms, start and count)
+    states: Ints  # (trials, block + 1); an adaptive nature fills in the next round's
+    noise: Floats  # (streams, trials, block)
+    drawn: Ints  # (streams, trials): whether the block's noise is there; silent orders need none
+    actions: Ints  # (trials, block)
+
+
+class Book(NamedTuple):
+    """The standing orders and all that play changes."""
+
+    match: Records  # (1,) MATCH
+    slots: Records  # (slots,) SLOT
+    trials: Records  # (trials,) TRIAL
+    cells: Records  # (cells,) CELL
+    orders: Records  # (cells, slots) ORDER
+    steps: Records  # (cells, slots, steps) STEP
+    corridors: Records  # (cells, slots, steps) CORRIDOR
+    first_steps: Ints  # (joint arms,): scratch, for finding a step's `first_alike`
+    queue: Ints  # (slots, cells)
+    keys: Ints  # (slots, capacity): this and the next five are the fields of the next wake
+    rewards: Floats  # (slots, capacity)
+    differences: Ints  # (slots, capacity, 2)
+    current_states: Ints  # (trials,)
+    lapsed: Ints  # (slots, cells)
+    lapsed_visits: Ints  # (slots, cells)
+    intentions: Records  # (slots, trials, block) INTENTION, when watched
+
+
+def open_book(world: World, slots: int, capacity: int, watched: bool) -> Book:
+    """A book in which no cell has an order yet. A wake can report up to `capacity` visits."""
+    (trials, block), cells = world.actions.shape, len(world.clusters)
+    book = Book(
+        match=np.zeros(1, MATCH),
+        slots=np.zeros(slots, SLOT),
+        trials=np.zeros(trials, TRIAL),
+        cells=np.zeros(cells, CELL),
+        orders=np.zeros((cells, slots), ORDER),
+        steps=np.zeros((cells, slots, 1), STEP),
+        corridors=np.zeros((cells, slots, 1), CORRIDOR),
+        first_steps=np.zeros(len(world.scale), np.int64),
+        queue=np.tile(np.arange(cells), (slots, 1)),
+        keys=np.zeros((slots, capacity), np.int32),
+        rewards=np.zeros((slots, capacity), np.float64),
+        differences=np.zeros((slots, capacity, 2), np.int32),
+        current_states=np.zeros(trials, np.int32),
+        lapsed=np.zeros((slots, cells), np.int64),
+        lapsed_visits=np.zeros((slots, cells), np.int64),
+        intentions=np.zeros((slots, trials, block * watched), INTENTION),
+    )
+    book.match["idle"], book.cells["idle"] = cells * slots, slots
+    book.slots["queued"], book.orders["queued"] = cells, True
+    book.trials["first_disagreement"] = -1
+    return book
+
+
+class Block(NamedTuple):
+    """Consecutive rounds of a group, each (trials, rounds). `states` is None where the seed alone gives them."""
+
+    actions: Ints
+    states: Ints | None

@@ -1,0 +1,51 @@
+"""What a team is told before a trial."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from unspoken.environment.world.game import Game
+from unspoken.environment.world.noise import Tails
+from unspoken.environment.world.seeds import generator, player_seed
+from unspoken.protocol.arrays import Floats
+from unspoken.protocol.briefing import Briefing
+
+
+@dataclass(frozen=True)
+class Information:
+    """A team's problem and prior knowledge. `error` is the deviation of the normal error on the means it is told."""
+
+    problem: str
+    tails: Tails
+    knows: Literal["means", "count", "nothing"] = "means"
+    error: float = 0.0
+
+
+def brief(game: Game, information: Information, seed: str, trial: int) -> list[Briefing]:
+    """Each player's briefing for one trial."""
+    knows = information.knows if game.latent else "nothing"
+    means = _told_means(game, information.error, seed, trial) if knows == "means" else None
+    return [
+        Briefing(
+            player=player,
+            arms=game.arms,
+            rounds=game.rounds,
+            problem=information.problem,
+            states=game.states,
+            clusters=None if knows == "nothing" else game.clusters,
+            cluster_means=means,
+            sigma=information.tails.sigma,
+            epsilon=information.tails.epsilon,
+            v=information.tails.v,
+            shared_seed=player_seed(seed, "shared", trial),
+            private_seed=player_seed(seed, "private", trial, player),
+        )
+        for player in range(game.players)
+    ]
+
+
+def _told_means(game: Game, error: float, seed: str, trial: int) -> Floats:
+    means = game.draw_means(seed, trial)
+    if game.samples is not None:
+        # In data each state is its own cluster, so the order of the tables would give the answer away.
+        means = generator(seed, "table order", trial).permutation(means)
+    return means + error * generator(seed, "error", trial).standard_normal(means.shape)

@@ -1,0 +1,127 @@
+"""What a player's terminal shows. It is built from that player's own messages, so it can show nothing more."""
+
+import time
+from collections import deque
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from unspoken.launch.cli.output import printable
+from unspoken.launch.cli.screens.screen import Screen
+from unspoken.launch.experiments import limits
+from unspoken.launch.formatting import TextTable, aligned, arms_text
+from unspoken.protocol.joint_arms import JointArms
+from unspoken.protocol.messages import (
+    Failure,
+    Message,
+    ProtocolError,
+    Ready,
+    Reply,
+    Start,
+    Wake,
+    decode,
+    expect,
+    read_array,
+)
+from unspoken.protocol.orders import CELL, HEAD, MODE, SILENT, TIMED, count_orders
+from unspoken.protocol.problems import PROBLEMS
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_VISITS = 20
+_SECONDS_BETWEEN_REPORTS = 5
+
+
+class SeatScreen(Screen):
+    def __init__(self, player: int) -> None:
+        super().__init__()
+        self._player, self._linked = player, False
+        self._team, self._round, self._next_report = "", 0, 0.0
+        self._start: Start | None = None
+        self._joint = JointArms([1])
+        self._visits: deque[list[str]] = deque(maxlen=_VISITS)
+
+    @property
+    def finished(self) -> bool:
+        return self._start is not None and self._round == self._start.rounds
+
+    def link_changed(self, live: bool) -> None:
+        self._linked = live
+        self.log("the link is up" if live else "the link is down; trying again")
+
+    def begin_group(self, team: str) -> None:
+        self._team, self._start, self._round = team[:100], None, 0
+        self._visits.clear()
+
+    def exchanged(self, received: bytes, sent: bytes) -> None:
+        # The player itself judges these messages. One that makes no sense is merely not shown.
+        with suppress(ProtocolError, ValueError, IndexError, ZeroDivisionError):
+            self._note(decode(received), decode(sent))
+
+    def _note(self, message: Message, answer: Message) -> None:
+        if isinstance(answer, Failure):
+            self.log(f"failed in round {answer.round}: {answer.cause}")
+        if isinstance(message, Start) and isinstance(answer, Ready) and message.problem in PROBLEMS:
+            self._joint, self._start = JointArms(read_array(message.arms, "<i8")[: limits.PLAYERS].tolist()), message
+            trials = len(message.shared_seeds) // 8
+            layers = answer.isolation.replace(",", ", ") + "; there is no sandbox" * (
+                "landlock" not in answer.isolation
+            )
+            self.log(f'team "{self._team}", problem {message.problem}, {trials} trial{"s" * (trials != 1)} ({layers})')
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        elif isinstance(message, Wake) and self._start:
+            self._round = message.round
+            if self.is_live:
+                self._note_visits(self._start, message)
+                self._note_silence(self._start, expect(answer, Reply))
+            elif self.finished or time.monotonic() > self._next_report:
+                self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+                self._note_visits(self._start, message)
+                latest = zip(self._header(self._start), self._visits[-1] if self._visits else (), strict=False)
+                self.log(", ".join([f"round {self._round:,} of {self._start.rounds:,}", *map(" ".join, latest)]))
+
+    def _note_visits(self, start: Start, wake: Wake) -> None:
+        """The latest visits of the group's first trial."""
+        joint, keys, rewards = self._joint, read_array(wake.keys, "<i4"), read_array(wake.rewards, "<f8")
+        differences = read_array(wake.differences, "<i4", -1, 2)
+        for place in np.flatnonzero(keys < min(2**31 - 1, start.states * joint.count))[-_VISITS:].tolist():
+            state, intended = divmod(int(keys[place]), joint.count)
+            played = joint.split(int(next(iter(differences[differences[:, 0] == place, 1]), intended)))
+            shown = [arms_text(played)] * PROBLEMS[start.problem].shows_actions
+            self._visits.append(
+                [*[str(state)] * (start.states > 1), str(played[start.player]), *shown, f"{rewards[place]:.3f}"]
+            )
+
+    def _note_silence(self, start: Start, reply: Reply) -> None:
+        """A silent order gets no reports, so its arm stands in for its visits."""
+        orders = read_array(reply.orders, "<i8", count_orders(reply, 1)[0], HEAD + 2 * reply.steps)
+        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~TIMED == SILENT)][
+            -_VISITS:
+        ].tolist():
+            arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * PROBLEMS[start.problem].shows_actions
+            self._visits.append([*[str(order[CELL])] * (start.states > 1), str(arm), *unasked, "not asked"])
+
+    def _header(self, start: Start) -> list[str]:
+        problem = PROBLEMS[start.problem]
+        reward = "common reward" if problem.common_reward else "my reward"
+        return [*["state"] * (start.states > 1), "my arm", *["joint action"] * problem.shows_actions, reward]
+
+    def draw(self, width: int, height: int) -> "RenderableType":
+        from rich.console import Group
+        from rich.panel import Panel
+        from rich.text import Text
+
+        live, start = self._linked, self._start
+        lines = [Text("● linked" if live else "○ no link", "green" if live else "yellow")]
+        if start:
+            lines[0].append(f"  round {self._round:,}", "bold default")
+            header = self._header(start)
+            visits = [row for row in list(self._visits)[-max(1, height - 10) :] if len(row) == len(header)]
+            lines.append(Text(printable(f"{self._team}, problem {start.problem}"), "bold"))
+            lines += map(Text, aligned(TextTable(header, visits, 0)).split("\n"))
+        lines += [Text(event, "dim") for event in list(self.events)[-1:]]
+        for line in lines:
+            line.no_wrap, line.overflow = True, "ellipsis"
+        return Panel(Group(*lines), title=Text(f"player {self._player}", "bold"))

@@ -1,0 +1,1 @@
+"""Rewards from the rows of a CSV file."""

@@ -1,0 +1,89 @@
+"""What a results folder holds. It is read from the saved groups, so a folder that is still running opens too."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unspoken.launch.errors import InputError, suggest
+from unspoken.launch.storage.groups import Group, load_groups
+from unspoken.launch.storage.manifest import read_manifest
+from unspoken.launch.storage.series import Series, join_groups
+
+
+@dataclass(frozen=True, repr=False)
+class SavedRun:
+    path: Path
+    manifest: dict[str, Any]
+    groups: list[Group]
+
+    @functools.cached_property
+    def series(self) -> list[Series]:
+        parts = defaultdict(list)
+        for group in self.groups:
+            parts[group.point, group.team].append(group)
+        return [join_groups(parts[key], self.manifest["points"][key[0]]) for key in sorted(parts)]
+
+    @property
+    def status(self) -> str:
+        """ "running", "complete" or "failed"."""
+        return str(self.manifest["status"])
+
+    @property
+    def teams(self) -> list[str]:
+        return [team["name"] for team in self.manifest["points"][0]["teams"]]
+
+    @property
+    def isolation(self) -> dict[str, Any] | None:
+        """The layers that held for every player of every finished group, and those that each player had."""
+        if not self.groups:
+            return None
+        players: dict[int, set[str]] = {}
+        for group in self.groups:
+            for player, layers in enumerate(group.isolation):
+                players[player] = players.get(player, set(layers)) & set(layers) - {""}
+        common = set.intersection(*players.values())
+        return {
+            "separate_processes": "process" in common,
+            "landlock": "landlock" in common,
+            "seccomp": "seccomp" in common,
+            "memory_cap": "memory cap" in common,
+            "players": [sorted(layers) for layers in players.values()],
+        }
+
+    def select(self, team: str, values: Mapping[str, Any] | None = None) -> Series:
+        """A team's series, at the sweep point with these values."""
+        if team not in self.teams:
+            raise KeyError(f"no team is called {team!r}. {suggest(team, self.teams, 'teams')}")
+        found = [
+            one
+            for one in self
+            if one.team == team
+            and all(one.values.get(key) == getattr(value, "__name__", value) for key, value in (values or {}).items())
+        ]
+        if len(found) != 1:
+            example = self.manifest["points"][0]["values"]
+            hint = f"; name one point, as in results.select({team!r}, {example})" if example else ""
+            raise KeyError(f"{len(found)} finished series match{hint}")
+        return found[0]
+
+    def __getitem__(self, team: str) -> Series:
+        return self.select(team)
+
+    def __iter__(self) -> Iterator[Series]:
+        return iter(self.series)
+
+
+def load_run(folder: Path) -> SavedRun:
+    manifest = read_manifest(folder)
+    results = SavedRun(folder, manifest, load_groups(folder, manifest))
+    if results.status == "complete" and (missing := missing_trials(manifest, results.groups)):
+        raise InputError(f"{folder} has lost the record of {missing:,} trials. `unspoken resume` plays them again")
+    return results
+
+
+def missing_trials(manifest: dict[str, Any], groups: list[Group]) -> int:
+    planned: int = sum(point["trials"] * len(point["teams"]) for point in manifest["points"])
+    return planned - sum(len(group.outcome.trials) for group in groups)

@@ -1,0 +1,1 @@
+"""Finds a user's code, and packs it for the process that will run it."""
