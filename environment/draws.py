@@ -11,11 +11,14 @@ from unspoken.environment.engine.play_rounds import reward
 from unspoken.environment.engine.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.nature import Adversary, Custom, NatureError, Oblivious, StuckError
-from unspoken.environment.world.noise import Bernoulli
+from unspoken.environment.world.noise import Bernoulli, Resampled
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.problems import PROBLEMS
+
+_REWARD_KINDS = {Bernoulli: BERNOULLI, Resampled: RESAMPLED}
+_NO_DATA = Resampled(np.zeros(0), *np.zeros((2, 0, 0), np.int64))
 
 
 class Draws:
@@ -24,12 +27,8 @@ class Draws:
     def __init__(self, game: Game, problem: str, seed: str, trials: Sequence[int]) -> None:
         self.game, self.seed, self.trials = game, seed, trials
         self.streams = [0 if PROBLEMS[problem].common_reward else player for player in range(game.players)]
-        self.reward_kind = BERNOULLI if isinstance(game.law, Bernoulli) else ADDITIVE
-        samples: Floats = np.zeros(0)
-        spans = np.zeros((0, 0, 2), np.int64)
-        if game.samples is not None:
-            self.reward_kind = RESAMPLED
-            samples, spans = game.samples.values, np.stack([game.samples.starts, game.samples.counts], axis=-1)
+        self.reward_kind = _REWARD_KINDS.get(type(game.law), ADDITIVE)
+        data = game.law if isinstance(game.law, Resampled) else _NO_DATA
         joint, width, streams = JointArms(game.arms), min(BLOCK, game.rounds), len(set(self.streams))
         parts = [joint.part(np.arange(joint.count), player) * joint.strides[player] for player in range(game.players)]
         means = np.array([game.draw_means(seed, trial) for trial in trials], np.float64)
@@ -39,8 +38,8 @@ class Draws:
             means=means,
             best=means.max(axis=2),
             scale=np.array(game.scale, np.float64),
-            samples=np.array(samples, np.float64),
-            sample_spans=spans.astype(np.int64),
+            samples=np.array(data.values, np.float64),
+            sample_spans=np.stack([data.starts, data.counts], axis=-1).astype(np.int64),
             states=np.zeros((len(trials), width + 1), np.uint32),
             noise=np.zeros((streams, len(trials), width)),
             drawn=np.zeros((streams, len(trials)), np.int8),

@@ -1,14 +1,14 @@
 """Any game as a PettingZoo `ParallelEnv`, on the same rules. All players share this process, so none is isolated."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from unspoken.environment.match import Match
-from unspoken.environment.world.information import Information, brief
+from unspoken.environment.world.information import Information, KnowsName, brief, usual_knowledge
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.protocol.messages import Reply, Wake, read_array
@@ -28,7 +28,7 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
     metadata: ClassVar[dict[str, Any]] = {"name": "unspoken_v1", "render_modes": ["ansi", "human"]}
 
     def __init__(
-        self, experiment: ExperimentSource, problem: str, knows: str | None = None, render_mode: str | None = None
+        self, experiment: ExperimentSource, problem: str, knows: KnowsName | None = None, render_mode: str | None = None
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f'render_mode must be None, "ansi" or "human", not {render_mode!r}')
@@ -38,11 +38,10 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
             raise InputError(f"{study.label}: an environment is one game, so remove the sweep")
         if (named := problem_named(problem)) is None:
             raise InputError(f"problem {problem!r} is not known. {suggest(problem, PROBLEMS, 'problems')}")
-        if knows not in (None, "means", "count", "nothing"):
+        if knows not in (None, *get_args(KnowsName)):
             raise InputError(f'knows must be "means", "count" or "nothing", not {knows!r}')
         game = self._game = study.points[0].game
-        told: Any = knows or ("means" if game.samples is None else "nothing")
-        self._information = Information(named, game.tails, told)
+        self._information = Information(named, game.tails, knows or usual_knowledge(game))
         self._shows_actions = PROBLEMS[self._information.problem].shows_actions
         self._seed, self._trial = study.points[0].seed, -1
         self.possible_agents = [f"player_{player}" for player in range(game.players)]

@@ -1,6 +1,6 @@
 """The information models: the one place that says what each problem reveals."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Problem(NamedTuple):
@@ -8,6 +8,7 @@ class Problem(NamedTuple):
     shows_actions: bool
 
 
+ProblemName = Literal["A", "B", "C", "full"]
 PROBLEMS = {
     "A": Problem(common_reward=True, shows_actions=False),
     "B": Problem(common_reward=False, shows_actions=True),

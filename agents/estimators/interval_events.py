@@ -2,34 +2,31 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from unspoken.agents.errors import PullError
 from unspoken.agents.estimators.checkpointed import Checkpointed, next_checkpoint
+from unspoken.agents.estimators.interval_table import IntervalEnds
 from unspoken.agents.estimators.running import Running
 from unspoken.agents.pulls import Corridor, Event
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import FOREVER, OPEN
 
-if TYPE_CHECKING:
-    from unspoken.agents.estimators.intervals import Intervals
-
 Hold = tuple[int, list[Corridor] | None]
 _STEEP = 1e200
 
 
-def is_beaten(intervals: "Intervals", arm: int, among: Sequence[int] | Ints) -> bool:
+def is_beaten(intervals: IntervalEnds, arm: int, among: Sequence[int] | Ints) -> bool:
     lower, upper, _ = intervals.ends()
     lower = lower.take(among)
     return bool(upper.item(arm) < lower.item(lower.argmax()))
 
 
 class Leaves(Event):
-    tally: "Intervals"
+    tally: IntervalEnds
 
-    def __init__(self, intervals: "Intervals", arm: int, value: float) -> None:
+    def __init__(self, intervals: IntervalEnds, arm: int, value: float) -> None:
         self.tally, self._arm, self._value = intervals, arm, float(value)
 
     def happened(self, turn: int) -> bool:
@@ -46,9 +43,9 @@ class Leaves(Event):
 
 
 class Overtaken(Event):
-    tally: "Intervals"
+    tally: IntervalEnds
 
-    def __init__(self, intervals: "Intervals", arm: int) -> None:
+    def __init__(self, intervals: IntervalEnds, arm: int) -> None:
         self.tally, self._arm = intervals, arm
 
     def happened(self, turn: int) -> bool:
@@ -64,9 +61,9 @@ class Overtaken(Event):
 
 
 class AnyBeaten(Event):
-    tally: "Intervals"
+    tally: IntervalEnds
 
-    def __init__(self, intervals: "Intervals", arms: Sequence[int]) -> None:
+    def __init__(self, intervals: IntervalEnds, arms: Sequence[int]) -> None:
         self.tally, self._arms = intervals, np.array(arms)
 
     def happened(self, turn: int) -> bool:
@@ -86,9 +83,9 @@ class AnyBeaten(Event):
 
 
 class NextBeaten(Event):
-    tally: "Intervals"
+    tally: IntervalEnds
 
-    def __init__(self, intervals: "Intervals", arms: Sequence[int]) -> None:
+    def __init__(self, intervals: IntervalEnds, arms: Sequence[int]) -> None:
         self.tally, self._arms = intervals, np.array(arms)
 
     def happened(self, turn: int) -> bool:

@@ -31,7 +31,7 @@ def register_rules(**options: Any) -> None:
 
 
 def _table_reader(kinds: Kinds) -> Any:
-    """A function from addresses and shapes to the world and the book. It is written out: numba has no loop over types."""
+    """From addresses and shapes to the world and the book. It is written out, as numba has no loop over types."""
     arrays = []
     for place, (_, axes) in enumerate(kinds):
         shape = "".join(f"shapes[{place * AXES + axis}], " for axis in range(axes))

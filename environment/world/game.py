@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from unspoken.environment.world.nature import Nature, Uniform
-from unspoken.environment.world.noise import Law, Tails
+from unspoken.environment.world.noise import Law, Resampled, Tails
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats, Ints
 
@@ -19,34 +19,29 @@ class BestAndGap(NamedTuple):
     gap: float
 
 
-class Samples(NamedTuple):
-    """Rewards to resample. Those of cluster c and joint arm a are values[starts[c, a]:][:counts[c, a]]."""
-
-    values: Floats
-    starts: Ints
-    counts: Ints
+Means = Literal["uniform"] | BestAndGap | Floats
+Assignment = Literal["blocks", "random"] | Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Game:
     """Given `means` are (clusters, joint arms), `scale` is (joint arms,) and a given `assignment` is (states,).
 
-    With `samples`, `law` draws the uniform numbers that pick among them, and `means` must be theirs.
+    Under a `Resampled` law, `means` must be that law's.
     `noise_floor` is the size of noise that players are told of if the real noise would be lost in rounding.
     """
 
     rounds: int
     arms: tuple[int, ...]
-    means: Literal["uniform"] | BestAndGap | Floats
+    means: Means
     law: Law
     scale: Floats
     tails: Tails
     latent: bool = False
     states: int = 1
     clusters: int = 1
-    assignment: Literal["blocks", "random"] | Ints = "blocks"
+    assignment: Assignment = "blocks"
     nature: Nature = field(default_factory=Uniform)
-    samples: Samples | None = None
     noise_floor: float = 0.0
 
     @property
@@ -56,6 +51,10 @@ class Game:
     @property
     def joint_arms(self) -> int:
         return math.prod(self.arms)
+
+    @property
+    def is_data(self) -> bool:
+        return isinstance(self.law, Resampled)
 
     def draw_means(self, seed: str, trial: int) -> Floats:
         """(clusters, joint arms). Each cluster has its own stream, so games of other sizes share what they can."""

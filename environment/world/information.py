@@ -1,7 +1,8 @@
 """What a team is told before a trial."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.noise import Tails
@@ -9,21 +10,28 @@ from unspoken.environment.world.seeds import generator, player_seed
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 
+KnowsName = Literal["means", "count", "nothing"]
+Knows = KnowsName | Mapping[str, Any]  # or {"error": the deviation of a normal error on the means}
+
 
 @dataclass(frozen=True)
 class Information:
-    """A team's problem and prior knowledge. `error` is the deviation of the normal error on the means it is told."""
+    """A team's problem and prior knowledge, as an experiment and a manifest write them."""
 
     problem: str
     tails: Tails
-    knows: Literal["means", "count", "nothing"] = "means"
-    error: float = 0.0
+    knows: Knows
+
+
+def usual_knowledge(game: Game) -> KnowsName:
+    return "means" if game.latent and not game.is_data else "nothing"
 
 
 def brief(game: Game, information: Information, seed: str, trial: int) -> list[Briefing]:
     """Each player's briefing for one trial."""
     knows = information.knows if game.latent else "nothing"
-    means = _told_means(game, information.error, seed, trial) if knows == "means" else None
+    error = knows["error"] if isinstance(knows, Mapping) else 0.0
+    means = None if knows in ("count", "nothing") else _told_means(game, error, seed, trial)
     return [
         Briefing(
             player=player,
@@ -45,7 +53,7 @@ def brief(game: Game, information: Information, seed: str, trial: int) -> list[B
 
 def _told_means(game: Game, error: float, seed: str, trial: int) -> Floats:
     means = game.draw_means(seed, trial)
-    if game.samples is not None:
+    if game.is_data:
         # In data each state is its own cluster, so the order of the tables would give the answer away.
         means = generator(seed, "table order", trial).permutation(means)
     return means + error * generator(seed, "error", trial).standard_normal(means.shape)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -87,4 +87,5 @@ class NatureError(Exception):
 
 Nature = Oblivious | Chaser | Custom
 
-NATURES: dict[str, Nature] = {"uniform": Uniform(), "cyclic": Cyclic(), "decoy": Decoy(), "chaser": Chaser()}
+NatureName = Literal["uniform", "cyclic", "decoy", "chaser"]
+NATURES: dict[NatureName, Nature] = {"uniform": Uniform(), "cyclic": Cyclic(), "decoy": Decoy(), "chaser": Chaser()}

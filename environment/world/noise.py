@@ -3,11 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from unspoken.protocol.arrays import Floats
+from unspoken.protocol.arrays import Floats, Ints
 
 
 class Law(ABC):
@@ -116,7 +116,35 @@ class Bernoulli(Law):
         return math.pow(0.5, power)
 
 
-LAWS: dict[str, type[Law]] = {
+@dataclass(frozen=True, eq=False)
+class Resampled(Law):
+    """The reward is one of some data, which a uniform number picks.
+
+    Those of cluster c and joint arm a are values[starts[c, a]:][:counts[c, a]].
+    """
+
+    values: Floats
+    starts: Ints
+    counts: Ints
+
+    @property
+    def means(self) -> Floats:
+        return self._averages(self.values)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return rng.random(count)
+
+    def moment(self, power: float) -> float:
+        """The largest of any joint arm in any cluster."""
+        return float(self._averages(abs(self.values - self.means.ravel().repeat(self.counts.ravel())) ** power).max())
+
+    def _averages(self, values: Floats) -> Floats:
+        averages: Floats = np.add.reduceat(values, self.starts.ravel()).reshape(self.counts.shape) / self.counts
+        return averages
+
+
+LawName = Literal["normal", "student", "pareto", "lognormal", "spike", "bernoulli"]
+LAWS: dict[LawName, type[Law]] = {
     "normal": Normal,
     "student": Student,
     "pareto": Pareto,

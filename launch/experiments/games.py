@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unspoken.environment.world.game import BestAndGap, Game
+from unspoken.environment.world.game import Assignment, BestAndGap, Game, Means
 from unspoken.environment.world.nature import NATURES, Custom, Given, Nature, Weighted
 from unspoken.environment.world.noise import LAWS, Bernoulli, Law, Tails, derive_tails, scaled_moment
 from unspoken.launch.errors import SettingError
-from unspoken.launch.experiments import limits
+from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.precision import check_floor, noise_floor
-from unspoken.launch.experiments.schema import Experiment, Latent, Rewards
+from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Weights
 from unspoken.launch.usercode.nature import UserNature
 from unspoken.protocol.arrays import Floats
 
@@ -44,7 +44,7 @@ def build_game(experiment: Experiment, inputs: Inputs) -> tuple[Game, Names | No
     check_size(arms, states, clusters)
     means = _means(rewards.means, math.prod(arms), clusters, latent is not None)
     law, scale = _law(rewards, math.prod(arms), means)
-    nature = _nature(latent and latent.nature, states, inputs)
+    nature = _nature(latent.nature if latent else None, states, inputs)
     largest = float(abs(scale).max())
     floor = _floor("rewards.means", experiment, derive_tails(law, largest).sigma, _extremes(means), inputs)
     tails = derive_tails(law, largest, floor, rewards.sigma, rewards.epsilon, rewards.v)
@@ -69,7 +69,7 @@ def check_size(arms: tuple[int, ...], states: int, clusters: int) -> None:
             raise SettingError(key, f"the game has {size:,} {what}, and the limit is {limit:,}")
 
 
-def _arm_counts(arms: Any) -> tuple[int, ...]:
+def _arm_counts(arms: schema.Arms) -> tuple[int, ...]:
     return (arms["each"],) * arms["players"] if isinstance(arms, dict) else tuple(arms)
 
 
@@ -79,36 +79,35 @@ def _refuse_keys(rewards: Rewards, keys: tuple[str, ...], reason: str) -> None:
             raise SettingError(f"rewards.{key}", reason)
 
 
-def _clusters(latent: Latent, means: Any) -> tuple[int, int, Any]:
-    listed = isinstance(latent.assignment, list)
-    states = latent.states or (len(latent.assignment) if listed else None)
-    clusters = latent.clusters
-    if clusters is None and isinstance(means, list):
-        clusters = len(means) if isinstance(means[0], list) else 1
-    clusters = clusters or (max(latent.assignment) + 1 if listed else None)
-    if states is None:
+def _clusters(latent: Latent, means: schema.Means | None) -> tuple[int, int, Assignment]:
+    listed = latent.assignment if isinstance(latent.assignment, list) else []
+    states = latent.states or len(listed)
+    clusters = latent.clusters or (len(_rows(means)) if isinstance(means, list) else max(listed, default=-1) + 1)
+    if not states:
         raise SettingError("latent.states", "is missing. Write states = 50, for instance")
-    if clusters is None:
+    if not clusters:
         raise SettingError("latent.clusters", "is missing. Write clusters = 4, for instance")
-    if not listed:
+    if not isinstance(latent.assignment, list):
         return states, clusters, latent.assignment or "blocks"
-    if len(latent.assignment) != states:
-        raise SettingError(
-            "latent.assignment", f"has {len(latent.assignment)} entries; give one for each of {states} states"
-        )
-    if max(latent.assignment) >= clusters:
-        raise SettingError("latent.assignment", f"names cluster {max(latent.assignment)}; they are 0 to {clusters - 1}")
-    return states, clusters, np.array(latent.assignment)
+    if len(listed) != states:
+        raise SettingError("latent.assignment", f"has {len(listed)} entries; give one for each of {states} states")
+    if max(listed) >= clusters:
+        raise SettingError("latent.assignment", f"names cluster {max(listed)}; they are 0 to {clusters - 1}")
+    return states, clusters, np.array(listed)
 
 
-def _means(means: Any, joint_arms: int, clusters: int, latent: bool) -> Any:
+def _rows(means: list[Any]) -> list[list[float]]:
+    return means if isinstance(means[0], list) else [means]
+
+
+def _means(means: schema.Means | None, joint_arms: int, clusters: int, latent: bool) -> Means:
     if means is None:
         raise SettingError(
             "rewards.means", 'is missing. Write "uniform", a list of means, or { best = 0.9, gap = 0.1 }'
         )
     if not isinstance(means, list):
         return BestAndGap(**means) if isinstance(means, dict) else means
-    tables = means if isinstance(means[0], list) else [means]
+    tables = _rows(means)
     if len(tables) != clusters or any(len(row) != joint_arms for row in tables):
         wanted = f"{clusters} lists, one for each cluster, of" if latent else "one flat list of"
         found = f"{len(tables)} of length {' and '.join(map(str, sorted({len(row) for row in tables})))}"
@@ -116,7 +115,7 @@ def _means(means: Any, joint_arms: int, clusters: int, latent: bool) -> Any:
     return np.array(tables)
 
 
-def _law(rewards: Rewards, joint_arms: int, means: Any) -> tuple[Law, Floats]:
+def _law(rewards: Rewards, joint_arms: int, means: Means) -> tuple[Law, Floats]:
     name = rewards.noise or "normal"
     keys = [field.name for field in dataclasses.fields(LAWS[name])]  # type: ignore[arg-type]
     for key in ("scale", "shape", "probability"):
@@ -131,7 +130,7 @@ def _law(rewards: Rewards, joint_arms: int, means: Any) -> tuple[Law, Floats]:
         raise SettingError("rewards.shape", f"{name} noise of shape {rewards.shape:g} {lacks}; use 1.01 or more")
     if name == "lognormal" and rewards.shape and rewards.shape > 10:
         raise SettingError("rewards.shape", f"must be at most 10 for lognormal noise, not {rewards.shape:g}")
-    if name == "bernoulli":
+    if rewards.scale is None:  # only bernoulli noise has none
         if _extremes(means).min() < 0 or _extremes(means).max() > 1:
             raise SettingError("rewards.means", "must lie between 0 and 1 for bernoulli rewards")
         return law, np.ones(joint_arms)
@@ -142,7 +141,7 @@ def _law(rewards: Rewards, joint_arms: int, means: Any) -> tuple[Law, Floats]:
     return law, np.broadcast_to(rewards.scale, joint_arms).astype(float)
 
 
-def _extremes(means: Any) -> Floats:
+def _extremes(means: Means) -> Floats:
     """(clusters, some joint arms): means that span those of any trial."""
     if isinstance(means, np.ndarray):
         return means
@@ -156,7 +155,7 @@ def _floor(key: str, experiment: Experiment, noise: float, means: Floats, inputs
     return floor
 
 
-def _moment(law: Law, scale: float, means: Any, epsilon: float) -> float:
+def _moment(law: Law, scale: float, means: Means, epsilon: float) -> float:
     power = 1 + epsilon
     if isinstance(law, Bernoulli) and isinstance(means, np.ndarray):
         return float((means * (1 - means) ** power + (1 - means) * means**power).max())
@@ -173,18 +172,19 @@ def _check_moment(rewards: Rewards, tails: Tails, moment: float) -> None:
         raise SettingError("rewards.v", f"{problem}; to mislead a team on purpose, set v in its params")
 
 
-def _nature(nature: Any, states: int, inputs: Inputs) -> Nature:
-    if isinstance(nature, dict) and "weights" in nature:
-        if len(nature["weights"]) != states or not any(nature["weights"]):
-            raise SettingError("latent.nature", f"needs {states} weights, one for each state, and not all 0")
-        return Weighted(tuple(nature["weights"]))
-    if isinstance(nature, dict):
-        if max(nature["sequence"]) >= states:
-            raise SettingError("latent.nature", f"names state {max(nature['sequence'])}; they are 0 to {states - 1}")
-        return Given(np.array(nature["sequence"]))
-    if nature is None or nature in NATURES:
-        return NATURES[nature or "uniform"]
-    return Custom(UserNature(inputs.code("latent.nature", nature)))
+def _nature(nature: schema.Nature | None, states: int, inputs: Inputs) -> Nature:
+    match nature or "uniform":
+        case {"weights": list(weights)}:
+            if len(weights) != states or not any(weights):
+                raise SettingError("latent.nature", f"needs {states} weights, one for each state, and not all 0")
+            return Weighted(tuple(weights))
+        case {"sequence": list(sequence)}:
+            if max(sequence) >= states:
+                raise SettingError("latent.nature", f"names state {max(sequence)}; they are 0 to {states - 1}")
+            return Given(np.array(sequence))
+        case str() | type() as named:
+            return NATURES[named] if named in NATURES else Custom(UserNature(inputs.code("latent.nature", named)))
+    raise AssertionError
 
 
 def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game, Names]:
@@ -196,27 +196,27 @@ def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game
     labels = None if inputs.stored and rewards.missing is None else tuple(rewards.labels or ())
     columns = rewards.reward, tuple(rewards.players), rewards.state
     data = inputs.data(path, *columns, rewards.decimal, rewards.missing == "drop", labels)
-    arms, states = tuple(map(len, data.arms)), len(data.means)
+    arms, means = tuple(map(len, data.arms)), data.law.means
+    states = len(means)
     if experiment.arms is not None and _arm_counts(experiment.arms) != arms:
         raise SettingError("arms", f"the data gives the players {list(arms)} arms; correct this key, or remove it")
     if experiment.latent and (not rewards.state or latent.as_dict().keys() - {"nature"}):
         raise SettingError("latent", "with data, rewards.state names the states' column, and this table only `nature`")
-    shares = {"weights": data.samples.counts.sum(axis=1).tolist()}
+    shares = Weights(weights=data.law.counts.sum(axis=1).tolist())
     nature = _nature(latent.nature or shares, states, inputs)
     epsilon = rewards.epsilon or 1.0
-    moment = data.moment(1 + epsilon)
-    floor = _floor("rewards.reward", experiment, moment ** (1 / (1 + epsilon)), data.means, inputs)
+    moment = data.law.moment(1 + epsilon)
+    floor = _floor("rewards.reward", experiment, moment ** (1 / (1 + epsilon)), means, inputs)
     v = rewards.v or max(moment, floor ** (1 + epsilon))
     tails = Tails(rewards.sigma or v ** (1 / (1 + epsilon)), epsilon, v)
     _check_moment(rewards, tails, moment)
     game = Game(
         experiment.rounds,
         arms,
-        data.means,
-        Bernoulli(),
+        means,
+        data.law,
         np.ones(math.prod(arms)),
         tails,
-        samples=data.samples,
         noise_floor=floor,
     )
     if rewards.state:

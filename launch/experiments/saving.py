@@ -66,8 +66,8 @@ def _filled(point: Point, rosters: list[Roster]) -> dict[str, Any]:
     experiment, game = point.experiment, point.game
     settings = experiment.as_dict()
     settings["rewards"] |= game.tails._asdict()
-    settings["rewards"].setdefault(*(("noise", "normal") if game.samples is None else ("missing", "refuse")))
-    if game.samples is None and game.latent:
+    settings["rewards"].setdefault(*(("noise", "normal") if not game.is_data else ("missing", "refuse")))
+    if not game.is_data and game.latent:
         usual = {"states": game.states, "clusters": game.clusters, "assignment": "blocks", "nature": "uniform"}
         settings["latent"] = usual | settings["latent"]
     settings["team"] = [filled_team(team, roster) for team, roster in zip(experiment.team, rosters, strict=True)]

@@ -1,176 +1,225 @@
 """The tables of an experiment, each value checked by itself. They also serve as the typed experiment in Python."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from annotated_types import Predicate
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, StrictStr, with_config
+from typing_extensions import TypedDict
 
-from unspoken.environment.world.nature import NATURES
-from unspoken.environment.world.noise import LAWS
+from unspoken.environment.world.information import KnowsName
+from unspoken.environment.world.nature import NATURES, NatureName
+from unspoken.environment.world.noise import LAWS, LawName
 from unspoken.launch.experiments import limits
-from unspoken.launch.experiments.values import choice, each, number, plain, shown, table, text, whole
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.launch.experiments.values import (
+    CLASS,
+    LIST,
+    LISTS,
+    REFERENCE,
+    SEQUENCE,
+    SINGLE,
+    TABLE,
+    Checked,
+    as_whole,
+    choice,
+    either,
+    form,
+    must_be,
+    number,
+    one_line,
+    plain,
+    shown,
+    spelt,
+    such_as,
+    whole,
+)
+from unspoken.protocol.problems import PROBLEMS, ProblemName
 
-_mean, _state = number(), whole(0, limits.STATES - 1)
-
-
-def _arms(value: Any) -> list[int] | dict[str, int]:
-    count = whole(1, limits.JOINT_ARMS)
-    if isinstance(value, dict):
-        return table(value, "{ players = 3, each = 3 }", players=whole(1, limits.PLAYERS), each=count)
-    return list(each(count, "[3, 3], with each player's number of arms")(value))
-
-
-def _seed(value: Any) -> int | str:
-    value = plain(value)
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    if isinstance(value, bool) or not isinstance(value, int | str) or value == "":
-        raise ValueError(f"must be a whole number or text, not {shown(value)}")
-    return value if isinstance(value, str) or abs(value) < 2**63 else str(value)
-
-
-def _means(value: Any) -> Any:
-    value = plain(value)
-    if isinstance(value, dict):
-        return table(value, "{ best = 0.9, gap = 0.1 }", best=_mean, gap=number(0))
-    if not isinstance(value, list):
-        if not isinstance(value, str) or value.strip().lower() != "uniform":
-            raise ValueError(f'must be "uniform", a list of means or {{ best = 0.9, gap = 0.1 }}, not {shown(value)}')
-        return "uniform"
-    row = each(_mean, "[0.2, 0.5, 0.9, 0.1]")
-    return each(row, "[[0.2, 0.9], [0.8, 0.1]]")(value) if value and isinstance(plain(value[0]), list) else row(value)
+_CLOSED = ConfigDict(extra="forbid")
 
 
-def _scale(value: Any) -> Any:
-    return each(number(), "[0.2, 0.2, 0.5, 0.2]")(value) if isinstance(plain(value), list) else number()(value)
+def _seed(value: Any) -> Any:
+    """TOML holds no integer past 64 bits."""
+    value = as_whole(value)
+    return str(value) if type(value) is int and abs(value) >= 2**63 else value
 
 
-def _assignment(value: Any) -> Any:
-    if isinstance(value, str):
-        return choice(("blocks", "random"), "choices, besides a list with each state's cluster,")(value)
-    return each(whole(0, limits.CLUSTERS - 1), "[0, 1, 0], with each state's cluster")(value)
-
-
-def _nature(value: Any) -> Any:
-    if isinstance(value, dict) and "sequence" in value:
-        return table(value, "{ sequence = [0, 1, 1] }", sequence=each(_state, "[0, 1, 1]"))
-    if isinstance(value, dict):
-        return table(value, "{ weights = [3, 1] } or { sequence = [0, 1, 1] }", weights=each(number(0), "[3, 1]"))
-    if isinstance(plain(value), list):
-        raise ValueError("a bare list is ambiguous; write { weights = [...] } or { sequence = [...] }")
-    if isinstance(value, type) or (isinstance(value, str) and ":" in value):
-        return value
-    return choice(NATURES, 'natures, besides { weights = [...] }, { sequence = [...] } and "file.py:Class",')(value)
-
-
-def _one_algorithm(value: Any) -> Any:
-    return value if isinstance(value, type) else text(value)
-
-
-def _algorithm(value: Any) -> Any:
-    if isinstance(plain(value), list):
-        return each(_one_algorithm, '["mrucb-a", "mine.py:Mine"], with one for each player')(value)
-    return _one_algorithm(value)
-
-
-def _one_params(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"must be a table such as {{ gamma = 2 }}, not {shown(value)}")
-    for name in value:
-        if not isinstance(name, str):
-            raise ValueError(f"must have text for keys, as in a TOML file, not {shown(name)}")
-    return {
-        name: entry if name == "estimator" and isinstance(entry, type) else _storable(entry)
-        for name, entry in value.items()
-    }
-
-
-def _storable(value: Any) -> Any:
+def _storable(value: Any, key: str = "") -> Any:
     value = plain(value)
     if isinstance(value, dict):
-        return _one_params(value)
+        for name in value:
+            if not isinstance(name, str):
+                raise ValueError(f"must have text for keys, as in a TOML file, not {shown(name)}")
+        return {name: _storable(entry, name) for name, entry in value.items()}
     if isinstance(value, list):
         return [_storable(item) for item in value]
-    if not isinstance(value, bool | int | float | str) or value != value:
-        raise ValueError(f"may hold only numbers, text, booleans, lists and tables, not {shown(value)}")
-    return value
+    if (isinstance(value, bool | int | float | str) and value == value) or (
+        key == "estimator" and isinstance(value, type)
+    ):
+        return value
+    raise ValueError(f"may hold only numbers, text, booleans, lists and tables, not {shown(value)}")
 
 
-def _params(value: Any) -> Any:
-    return each(_one_params, "[{ gamma = 2 }, {}]")(value) if isinstance(value, list) else _one_params(value)
+def _storable_table(value: Any) -> Any:
+    return _storable(value) if isinstance(value, dict) else value
 
 
-def _knows(value: Any) -> Any:
-    if isinstance(value, dict):
-        return table(value, "{ error = 0.05 }", error=number(0))
-    return choice(("means", "count", "nothing"), "choices, besides { error = 0.05 },")(value)
+def _no_bare_list(nature: Any) -> Any:
+    if isinstance(plain(nature), list):
+        raise ValueError("a bare list is ambiguous; write { weights = [...] } or { sequence = [...] }")
+    return nature
 
 
-def _texts(value: Any) -> list[str]:
-    return list(each(text, '["one", "two"]')(value if isinstance(plain(value), list) else [value])) if value else []
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value] if value else []
 
 
-def _optional(check: Any) -> PlainValidator:
-    return PlainValidator(lambda value: None if value is None else check(value))
+Number = Annotated[float, number()]
+Size = Annotated[float, number(0)]
+ArmCount = Annotated[int, whole(1, limits.JOINT_ARMS)]
+Text = Annotated[str, one_line()]
+Texts = Annotated[list[Text], Checked(must_be("a list of text"), tidy=_listed)]
 
 
-SIGMA, EPSILON, V = number(1e-100, 1e100), number(0.001, 1), number(1e-200, 1e200)
+@with_config(_CLOSED)
+class EqualArms(TypedDict):
+    players: Annotated[int, whole(1, limits.PLAYERS)]
+    each: ArmCount
 
 
-class Table(BaseModel):
+@with_config(_CLOSED)
+class OneBest(TypedDict):
+    best: Number
+    gap: Size
+
+
+@with_config(_CLOSED)
+class Weights(TypedDict):
+    weights: Annotated[list[Size], such_as("[3, 1]")]
+
+
+@with_config(_CLOSED)
+class StateSequence(TypedDict):
+    sequence: Annotated[list[Annotated[int, whole(0, limits.STATES - 1)]], such_as("[0, 1, 1]")]
+
+
+@with_config(_CLOSED)
+class MeansError(TypedDict):
+    error: Size
+
+
+Seed = Annotated[
+    StrictInt | StrictStr, Checked(must_be("a whole number or text"), Predicate(lambda seed: seed != ""), tidy=_seed)
+]
+Arms = Annotated[
+    Annotated[list[ArmCount], such_as("[3, 3], with each player's number of arms"), LIST]
+    | Annotated[EqualArms, form("{ players = 3, each = 3 }"), TABLE],
+    either(LIST, TABLE),
+]
+_Row = Annotated[list[Number], such_as("[0.2, 0.5, 0.9, 0.1]")]
+_ANY_MEANS = Checked(must_be('"uniform", a list of means or { best = 0.9, gap = 0.1 }'), tidy=spelt(["uniform"]))
+Means = Annotated[
+    Annotated[Literal["uniform"], _ANY_MEANS, SINGLE]
+    | Annotated[_Row, LIST]
+    | Annotated[list[_Row], such_as("[[0.2, 0.9], [0.8, 0.1]]"), LISTS]
+    | Annotated[OneBest, form("{ best = 0.9, gap = 0.1 }"), TABLE],
+    either(SINGLE, LIST, LISTS, TABLE),
+]
+Scale = Annotated[
+    Annotated[Number, SINGLE] | Annotated[list[Number], such_as("[0.2, 0.2, 0.5, 0.2]"), LIST], either(SINGLE, LIST)
+]
+_Rule = Literal["blocks", "random"]
+_Cluster = Annotated[int, whole(0, limits.CLUSTERS - 1)]
+Assignment = Annotated[
+    Annotated[_Rule, choice(get_args(_Rule), "choices, besides a list with each state's cluster,"), SINGLE]
+    | Annotated[list[_Cluster], such_as("[0, 1, 0], with each state's cluster"), LIST],
+    either(SINGLE, LIST),
+]
+_OTHER_NATURES = 'natures, besides { weights = [...] }, { sequence = [...] } and "file.py:Class",'
+Nature = Annotated[
+    Annotated[NatureName, choice(NATURES, _OTHER_NATURES), SINGLE]
+    | Annotated[Weights, form("{ weights = [3, 1] } or { sequence = [0, 1, 1] }"), TABLE]
+    | Annotated[StateSequence, form("{ sequence = [0, 1, 1] }"), SEQUENCE]
+    | Annotated[str, REFERENCE]
+    | Annotated[type, CLASS],
+    either(SINGLE, TABLE, SEQUENCE, REFERENCE, CLASS),
+    BeforeValidator(_no_bare_list),
+]
+Algorithm = Annotated[Annotated[Text, SINGLE] | Annotated[type, CLASS], either(SINGLE, CLASS)]
+Algorithms = Annotated[
+    Annotated[Algorithm, SINGLE]
+    | Annotated[list[Algorithm], such_as('["mrucb-a", "mine.py:Mine"], with one for each player'), LIST],
+    either(SINGLE, LIST),
+]
+_Params = Annotated[dict[str, Any], Checked(must_be("a table such as { gamma = 2 }"), tidy=_storable_table)]
+Params = Annotated[
+    Annotated[_Params, TABLE] | Annotated[list[_Params], such_as("[{ gamma = 2 }, {}]"), LIST], either(TABLE, LIST)
+]
+Knows = Annotated[
+    Annotated[KnowsName, choice(get_args(KnowsName), "choices, besides { error = 0.05 },"), SINGLE]
+    | Annotated[MeansError, form("{ error = 0.05 }"), TABLE],
+    either(SINGLE, TABLE),
+]
+
+
+class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     def as_dict(self, only_set: bool = False) -> dict[str, Any]:
         """The table as TOML would give it."""
-
-        def convert(value: Any) -> Any:
-            if isinstance(value, list) and value and isinstance(value[0], Table):
-                return [convert(item) for item in value]
-            return value.as_dict(only_set) if isinstance(value, Table) else value
-
-        keys = [key for key in type(self).model_fields if not only_set or key in self.model_fields_set]
-        return {key: convert(getattr(self, key)) for key in keys if getattr(self, key) is not None}
+        return self.model_dump(exclude_none=True, exclude_unset=only_set)
 
 
-class Rewards(Table):
-    means: Annotated[Any, _optional(_means)] = None
-    noise: Annotated[str | None, _optional(choice(LAWS, "noise laws"))] = None
-    scale: Annotated[Any, _optional(_scale)] = None
-    shape: Annotated[float | None, _optional(number(0, 1e6))] = None
-    probability: Annotated[float | None, _optional(number(0, 1))] = None
-    data: Annotated[str | None, _optional(text)] = None
-    reward: Annotated[str | None, _optional(text)] = None
-    players: Annotated[list[str] | None, _optional(_texts)] = None
-    state: Annotated[str | None, _optional(text)] = None
-    decimal: Annotated[str | None, _optional(choice((".", ","), "decimal marks"))] = None
-    missing: Annotated[str | None, _optional(choice(("refuse", "drop")))] = None
-    labels: Annotated[list[str] | None, _optional(_texts)] = None
-    sigma: Annotated[float | None, _optional(SIGMA)] = None
-    epsilon: Annotated[float | None, _optional(EPSILON)] = None
-    v: Annotated[float | None, _optional(V)] = None
+class StatedTails(Section):
+    """A team's `params` may state these too."""
+
+    sigma: Annotated[float, number(1e-100, 1e100)] | None = None
+    epsilon: Annotated[float, number(0.001, 1)] | None = None
+    v: Annotated[float, number(1e-200, 1e200)] | None = None
 
 
-class Latent(Table):
-    states: Annotated[int | None, _optional(whole(1, limits.STATES))] = None
-    clusters: Annotated[int | None, _optional(whole(1, limits.CLUSTERS))] = None
-    assignment: Annotated[Any, _optional(_assignment)] = None
-    nature: Annotated[Any, _optional(_nature)] = None
+class _Law(Section):
+    means: Means | None = None
+    noise: Annotated[LawName, choice(LAWS, "noise laws")] | None = None
+    scale: Scale | None = None
+    shape: Annotated[float, number(0, 1e6)] | None = None
+    probability: Annotated[float, number(0, 1)] | None = None
 
 
-class Team(Table):
-    algorithm: Annotated[Any, PlainValidator(_algorithm)]
-    name: Annotated[str | None, _optional(lambda name: text(str(name) if type(name) in (int, float) else name))] = None
-    problem: Annotated[str | None, _optional(choice(PROBLEMS, "problems"))] = None
-    params: Annotated[Any, _optional(_params)] = None
-    knows: Annotated[Any, _optional(_knows)] = None
-    files: Annotated[list[str] | None, _optional(_texts)] = None
+class _Data(Section):
+    data: Text | None = None
+    reward: Text | None = None
+    players: Texts | None = None
+    state: Text | None = None
+    decimal: Annotated[Literal[".", ","], choice((".", ","), "decimal marks")] | None = None
+    missing: Annotated[Literal["refuse", "drop"], choice(("refuse", "drop"))] | None = None
+    labels: Texts | None = None
 
 
-class Experiment(Table):
-    rounds: Annotated[int, PlainValidator(whole(1, limits.ROUNDS))]
-    trials: Annotated[int, PlainValidator(whole(1, limits.TRIALS))]
-    seed: Annotated[int | str | None, _optional(_seed)] = None
-    arms: Annotated[Any, _optional(_arms)] = None
+class Rewards(StatedTails, _Data, _Law):
+    """From a law, or from data."""
+
+
+class Latent(Section):
+    states: Annotated[int, whole(1, limits.STATES)] | None = None
+    clusters: Annotated[int, whole(1, limits.CLUSTERS)] | None = None
+    assignment: Assignment | None = None
+    nature: Nature | None = None
+
+
+class Team(Section):
+    algorithm: Algorithms
+    name: Annotated[Text, BeforeValidator(lambda name: str(name) if type(name) in (int, float) else name)] | None = None
+    problem: Annotated[ProblemName, choice(PROBLEMS, "problems")] | None = None
+    params: Params | None = None
+    knows: Knows | None = None
+    files: Texts | None = None
+
+
+class Experiment(Section):
+    rounds: Annotated[int, whole(1, limits.ROUNDS)]
+    trials: Annotated[int, whole(1, limits.TRIALS)]
+    seed: Seed | None = None
+    arms: Arms | None = None
     rewards: Rewards
     latent: Latent | None = None
     team: Annotated[

@@ -16,7 +16,7 @@ from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.experiments.games import Names, build_game
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.schema import Experiment, Table
+from unspoken.launch.experiments.schema import Experiment, Section
 from unspoken.launch.experiments.secrecy import fresh_seed
 from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, team_name
 from unspoken.launch.experiments.text_files import read_text
@@ -138,7 +138,7 @@ def _parse(text: str) -> dict[str, Any]:
 
 def _unwrapped(value: Any, keep_none: bool = False) -> Any:
     """Typed tables as dicts, and arrays as lists, at any depth."""
-    if isinstance(value, Table):
+    if isinstance(value, Section):
         return _unwrapped(value.as_dict(only_set=True))
     if isinstance(value, Mapping):
         # None leaves a key at its default. As an algorithm's parameter it would mean something, so there it stays.

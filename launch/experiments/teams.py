@@ -2,24 +2,26 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 from unspoken.agents.catalogue import BUILT_IN, built_in_named
 from unspoken.agents.errors import RefusalError
 from unspoken.agents.runtime.adapters.scripts import ScriptAdapter
 from unspoken.agents.runtime.traits import Traits, defaults
-from unspoken.environment.world.information import Information, brief
+from unspoken.environment.world.information import Information, brief, usual_knowledge
 from unspoken.environment.world.noise import Normal, Tails, derive_tails
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
 from unspoken.launch.experiments.study import Point, Study, blaming
+from unspoken.launch.experiments.validation import validate_tails
 from unspoken.launch.options import Options
 from unspoken.launch.players.inspection import inspect_member
 from unspoken.launch.players.roster import Member, Roster, code_digest
 
-_BRIEFING_KEYS = {"sigma": schema.SIGMA, "epsilon": schema.EPSILON, "v": schema.V}
 _CELL_BYTES = 2500
+
+Entry = TypeVar("Entry")
 
 
 def resolve_teams(study: Study, options: Options, served: bool = False) -> list[list[Roster]]:
@@ -64,19 +66,19 @@ def _is_here(reference: str, inputs: Inputs) -> bool:
     return (inputs.folder / reference.rpartition(":")[0]).is_file()
 
 
-def _per_player(key: str, value: Any, players: int) -> list[Any]:
+def _per_player(key: str, value: Entry | list[Entry], players: int) -> list[Entry]:
     if isinstance(value, list) and len(value) != players:
         raise SettingError(key, f"has {len(value)} entries; give one for all players, or a list of {players}")
     return value if isinstance(value, list) else [value] * players
 
 
 def team_members(key: str, team: schema.Team, point: Point, inputs: Inputs, served: bool) -> list[Member]:
-    algorithms = _per_player(f"{key}.algorithm", team.algorithm, point.game.players)
+    algorithms: list[str | type] = _per_player(f"{key}.algorithm", team.algorithm, point.game.players)
     members = []
     for algorithm, params in zip(
         algorithms, _per_player(f"{key}.params", team.params or {}, len(algorithms)), strict=True
     ):
-        params = {name: value for name, value in params.items() if name not in _BRIEFING_KEYS}
+        params = {name: value for name, value in params.items() if name not in Tails._fields}
         label = algorithm.__name__ if isinstance(algorithm, type) else algorithm
         if isinstance(algorithm, str) and (name := built_in_named(label)):
             members.append(Member(name, BUILT_IN[name], params))
@@ -133,14 +135,9 @@ def _roster(
         raise SettingError(
             f"{key}.knows", "applies only to a game with states and clusters; remove it, or add [latent]"
         )
-    knows: Any = team.knows or ("means" if game.latent and game.samples is None else "nothing")
     stated = _stated_tails(f"{key}.params", team)
-    information = Information(
-        problem=team.problem or problems[0],
-        tails=_tails(f"{key}.params", stated, point),
-        knows="means" if isinstance(knows, dict) else knows,
-        error=knows["error"] if isinstance(knows, dict) else 0.0,
-    )
+    knows = "means" if team.knows == {"error": 0} else team.knows or usual_knowledge(game)
+    information = Information(team.problem or problems[0], _tails(f"{key}.params", stated, point), knows)
     trial_bytes = game.states * (_CELL_BYTES + 64 * game.clusters) + 32 * game.clusters * game.joint_arms
     tables = [0]
     for player, (member, entry) in enumerate(zip(members, traits, strict=True)):
@@ -165,17 +162,12 @@ def _roster(
 
 def _stated_tails(key: str, team: schema.Team) -> dict[str, float]:
     tables = team.params if isinstance(team.params, list) else [team.params or {}]
-    stated: dict[str, float] = {}
-    for name, check in _BRIEFING_KEYS.items():
+    for name in Tails._fields:
         if any(table.get(name) != tables[0].get(name) for table in tables):
             raise SettingError(
                 f"{key}.{name}", "is part of the team's briefing, so it must be the same for all players"
             )
-        try:
-            stated |= {name: check(tables[0][name])} if name in tables[0] else {}
-        except ValueError as error:
-            raise SettingError(f"{key}.{name}", str(error)) from None
-    return stated
+    return validate_tails(key, {name: value for name, value in tables[0].items() if name in Tails._fields})
 
 
 def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
@@ -185,9 +177,9 @@ def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
         return tails
     # A bound on one moment is no bound on another.
     v = derive_tails(game.law, float(abs(game.scale).max()), game.noise_floor, epsilon=tails.epsilon).v
-    if game.samples is not None:
+    if game.is_data:
         v = game.tails.v ** ((1 + tails.epsilon) / (1 + game.tails.epsilon))
-    if math.isinf(v) or (game.samples is not None and tails.epsilon > game.tails.epsilon):
+    if math.isinf(v) or (game.is_data and tails.epsilon > game.tails.epsilon):
         raise SettingError(f"{key}.v", f"is needed, because the rewards give no bound at epsilon = {tails.epsilon:g}")
     return tails._replace(v=v)
 

@@ -6,9 +6,10 @@ from pydantic import ValidationError
 
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits
-from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Table, Team
+from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Section, StatedTails, Team
+from unspoken.launch.experiments.values import TAGS
 
-_TABLES: dict[str, type[Table]] = {"": Experiment, "rewards": Rewards, "latent": Latent, "team": Team}
+_TABLES: dict[str, type[Section]] = {"": Experiment, "rewards": Rewards, "latent": Latent, "team": Team}
 _EXAMPLES = {
     "rounds": "rounds = 100_000, above the first table",
     "trials": "trials = 10, above the first table",
@@ -23,17 +24,33 @@ def validate(settings: dict[str, Any]) -> Experiment:
     try:
         return Experiment.model_validate(settings)
     except ValidationError as failure:
-        # A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
-        error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-    path = error["loc"]
+        raise SettingError(*_complaint(failure)) from None
+
+
+def validate_tails(key: str, params: dict[str, Any]) -> dict[str, float]:
+    try:
+        return StatedTails.model_validate(params).as_dict()
+    except ValidationError as failure:
+        name, problem = _complaint(failure)
+        raise SettingError(f"{key}.{name}", problem) from None
+
+
+def _complaint(failure: ValidationError) -> tuple[str, str]:
+    """The key at fault, and what is wrong with it."""
+    # A misspelt key is also a missing one, and the misspelling is the more useful to hear of.
+    error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    path = [part for part in error["loc"] if part not in [tag.tag for tag in TAGS]]
+    depth = 3 if path[:1] == ["team"] else 2 if path and path[0] in _TABLES else 1
+    path, within = path[:depth], path[depth:]
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
     names = [part for part in path if isinstance(part, str)]
     if error["type"] == "extra_forbidden":
-        raise SettingError(key, _unknown_key(names[-1], names[-2] if len(names) > 1 else ""))
+        return key, _unknown_key(names[-1], names[-2] if len(names) > 1 else "")
     if error["type"] == "value_error":
-        raise SettingError(key, str(error["ctx"]["error"]))
+        where = "".join(f"entry {part} " if isinstance(part, int) else f"`{part}` " for part in within)
+        return key, f"{where}{error['ctx']['error']}"
     example = _EXAMPLES.get(names[-1] if names else "", "a table with text for keys")
-    raise SettingError(key, f"{'is missing' if error['type'] == 'missing' else 'has the wrong form'}. Write {example}")
+    return key, f"{'is missing' if error['type'] == 'missing' else 'has the wrong form'}. Write {example}"
 
 
 def _unknown_key(name: str, table: str) -> str:

@@ -63,7 +63,7 @@ def _means(series: Series, point: Point) -> Iterator[Floats]:
 
 def _latent(series: Series, point: Point, team: dict[str, Any]) -> Bound:
     game, signals = point.game, team["algorithms"][0].endswith("b")
-    bounded = isinstance(game.law, Bernoulli) and game.samples is None
+    bounded = isinstance(game.law, Bernoulli)
     assumptions = {
         "a common reward": signals or PROBLEMS[series.problem].common_reward,
         "the exact means": team["knows"] == "means",

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from unspoken.environment.world.nature import Oblivious
-from unspoken.environment.world.noise import Tails
+from unspoken.environment.world.noise import Resampled, Tails
 from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.formatting import TextTable, figure_text
@@ -159,13 +159,13 @@ def _bounds(results: SavedRun, study: Study) -> TextTable:
 def _best_arms(point: Point) -> TextTable | None:
     """For rewards from data, under the data's own names: the best joint arms, or each state's best."""
     game, names = point.game, point.names
-    if names is None or game.samples is None:
+    if names is None or not isinstance(game.law, Resampled):
         return None
     means, rows = game.draw_means(point.seed, 0), []
     for state, table in enumerate(means[:100]):
         for joint_arm in np.argsort(-table, kind="stable")[: 1 if names.states else _BEST_ARMS].tolist():
             arms = [labels[arm] for labels, arm in zip(names.arms, JointArms(game.arms).split(joint_arm), strict=True)]
-            figures = [str(joint_arm), f"{table[joint_arm]:.4g}", f"{game.samples.counts[state, joint_arm]:,}"]
+            figures = [str(joint_arm), f"{table[joint_arm]:.4g}", f"{game.law.counts[state, joint_arm]:,}"]
             rows.append([*([names.states[state]] if names.states else []), *arms, *figures])
     labels = [*([point.experiment.rewards.state or ""] if names.states else []), *names.players]
     return TextTable([*labels, "joint arm", f"mean {point.experiment.rewards.reward}", "rows"], rows, len(labels))

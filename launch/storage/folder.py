@@ -249,7 +249,7 @@ def _teams(rosters: list[Roster]) -> list[dict[str, Any]]:
             "name": roster.name,
             "algorithms": [member.label for member in roster.members],
             "problem": roster.information.problem,
-            "knows": {"error": roster.information.error} if roster.information.error else roster.information.knows,
+            "knows": roster.information.knows,
             **roster.information.tails._asdict(),
         }
         for roster in rosters

@@ -7,10 +7,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from unspoken.environment.world.information import Information
+from unspoken.environment.world.information import Information, KnowsName
 from unspoken.environment.world.noise import Tails
 from unspoken.launch.errors import InputError
 from unspoken.launch.options import Options
+from unspoken.protocol.problems import ProblemName
 
 FORMAT = 1
 
@@ -26,8 +27,8 @@ class _Knows(_Entry):
 class _Team(_Entry):
     name: str
     algorithms: list[str]
-    problem: Literal["A", "B", "C", "full"]
-    knows: Literal["means", "count", "nothing"] | _Knows
+    problem: ProblemName
+    knows: KnowsName | _Knows
     sigma: float
     epsilon: float
     v: float
@@ -125,6 +126,4 @@ def saved_options(folder: Path, changes: dict[str, Any]) -> Options:
 
 def told(team: dict[str, Any]) -> Information:
     """What a team of the manifest was briefed with."""
-    error = team["knows"]["error"] if isinstance(team["knows"], dict) else 0.0
-    tails = Tails(team["sigma"], team["epsilon"], team["v"])
-    return Information(team["problem"], tails, "means" if error else team["knows"], error)
+    return Information(team["problem"], Tails(team["sigma"], team["epsilon"], team["v"]), team["knows"])

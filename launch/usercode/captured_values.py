@@ -1,6 +1,6 @@
-"""Finds what a class from a script or a notebook would bring along, and refuses all but code and constants.
+"""Finds what a class from a script or a notebook would bring along.
 
-It goes by type alone, because nothing shows what a value was computed from.
+Of the script's variables it may name only modules, functions, classes, and single numbers and strings.
 """
 
 import dataclasses
@@ -12,6 +12,7 @@ import logging
 import os
 import random
 import sys
+import traceback
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, EnumType
@@ -27,7 +28,7 @@ from unspoken.launch.usercode.sources import is_importable
 
 _SCALARS = (type(None), bool, int, float, complex, str, np.number, np.bool_, Enum, logging.Logger)
 # What Python itself and named tuples keep in a class, besides names with two underscores.
-_MACHINERY = ("_abc_impl", "_fields")
+_MACHINERY = ("_abc_impl", "_fields", "_field_defaults")
 CACHED = type(functools.cache(len))
 
 
@@ -38,6 +39,7 @@ class CapturedValues:
         self._root, self._trusted, self._seen = root, trusted, dict[int, object]()
         self.modules: set[str] = set()
         self.lines: dict[str, dict[int, str]] = {}
+        self._read: set[tuple[str, str]] = set()  # files and qualified names of the classes whose bodies were checked
         self._visit(root.__name__, root, checked=False)
 
     def _visit(self, name: str, value: Any, checked: bool = True) -> None:
@@ -66,9 +68,11 @@ class CapturedValues:
     def _visit_definition(self, value: type | FunctionType) -> None:
         if is_importable(value):
             self.modules.add(value.__module__)
-        elif isinstance(value, EnumType):
-            for content in (member.value for member in cast(type[Enum], value)):
-                self._visit(value.__name__, content, checked=not _is_constant(content))
+            return
+        written = self._visit_body(value) if isinstance(value, type) else set()
+        if isinstance(value, EnumType):
+            for member in cast(type[Enum], value):
+                self._visit(value.__name__, member.value, checked=not _is_plain(member.value, member.name in written))
         elif isinstance(value, type):
             for base in value.__bases__:
                 self._visit(base.__name__, base)
@@ -78,9 +82,32 @@ class CapturedValues:
                 attributes[field.name] = next(given, None)
             for name, attribute in attributes.items():
                 internal = name in _MACHINERY or name.startswith("__") or inspect.isdatadescriptor(attribute)
-                self._visit(f"{value.__name__}.{name}", attribute, checked=not internal and not _is_constant(attribute))
+                self._visit(
+                    f"{value.__name__}.{name}",
+                    attribute,
+                    checked=not internal and not _is_plain(attribute, name in written),
+                )
         else:
             self._visit_function(value)
+
+    def _visit_body(self, kind: type) -> set[str]:
+        """Visit what the class statement read from the script. Returns the names that it set from that alone."""
+        script, written = vars(sys.modules.get(kind.__module__, kind)), set[str]()
+        for body in _bodies(kind):
+            stored = set()
+            for instruction in dis.get_instructions(body):
+                if instruction.opname == "STORE_NAME":
+                    stored.add(instruction.argval)
+                elif instruction.opname == "LOAD_NAME" and instruction.argval in script.keys() - stored:
+                    self._visit(instruction.argval, script[instruction.argval])
+            for code in _nested(body):
+                for instruction in dis.get_instructions(code):
+                    if instruction.opname == "LOAD_GLOBAL" and instruction.argval in script:
+                        self._visit(instruction.argval, script[instruction.argval])
+            if not body.co_freevars:  # the variables of a function around it are out of sight
+                written |= stored
+                self._read.add((body.co_filename, body.co_qualname))
+        return written
 
     def _visit_function(self, function: FunctionType) -> None:
         filename = function.__code__.co_filename
@@ -101,20 +128,20 @@ class CapturedValues:
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             with suppress(_EmptyCellError):
                 self._visit(name, _contents(cell))
+        written = (filename, function.__code__.co_qualname.rpartition(".")[0]) in self._read
         for default in (
             *(function.__defaults__ or ()),
             *(function.__kwdefaults__ or {}).values(),
             *vars(function).values(),
         ):
-            self._visit(f"a default of {function.__qualname__}", default, checked=not _is_constant(default))
+            self._visit(f"a default of {function.__qualname__}", default, checked=not _is_plain(default, written))
 
     def _refuse(self, name: str, value: object) -> None:
         if not self._trusted:
             raise InputError(
                 f"{self._root.__name__} uses `{name}` ({type(value).__name__}) from the script or notebook, made "
                 "outside its methods. That would be copied into every player, which is how true means leak. "
-                "Build it inside a method, write it in the class as a tuple, or hand it over on purpose in the team's "
-                "params"
+                "Build it inside a method, or hand it over on purpose in the team's params"
             )
 
 
@@ -157,9 +184,22 @@ def _is_library_object(value: object) -> bool:
     return named and (owner is None or isinstance(owner, ModuleType))
 
 
-def _is_constant(value: object) -> bool:
-    """Attributes and defaults may be tuples, which is how Python spells a constant of several numbers."""
-    return isinstance(value, _SCALARS) or (type(value) is tuple and all(map(_is_constant, value)))
+def _is_plain(value: Any, written: bool) -> bool:
+    """Whether an attribute or a default holds only scalars. Unless it is known how it was `written`, only in tuples."""
+    if type(value) not in (tuple, list, dict, set, frozenset):
+        return isinstance(value, _SCALARS)
+    items = [*value, *value.values()] if isinstance(value, dict) else value
+    return (written or type(value) is tuple or not value) and all(_is_plain(item, written) for item in items)
+
+
+def _bodies(kind: type) -> list[CodeType]:
+    """The code of the class statement: a script's is still running, and a notebook keeps its cells' text."""
+    frames = (frame for frame, _ in traceback.walk_stack(None))
+    roots = [frame.f_code for frame in frames if frame.f_globals.get("__name__") == kind.__module__]
+    for file in {method.__code__.co_filename for method in vars(kind).values() if isinstance(method, FunctionType)}:
+        with suppress(SyntaxError):
+            roots.append(compile("".join(linecache.getlines(file)), file, "exec"))
+    return [code for root in roots for code in _nested(root) if code.co_qualname == kind.__qualname__]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

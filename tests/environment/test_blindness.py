@@ -123,7 +123,7 @@ def test_rewards_are_common_or_independent(problem):
 
 
 def test_a_briefing_does_not_depend_on_hidden_means_or_clusters():
-    information = Information("A", Tails(1, 1, 1))
+    information = Information("A", Tails(1, 1, 1), "means")
     assert brief(make_game(means=np.zeros((1, 6))), information, "7", 0) == brief(make_game(), information, "7", 0)
     first, second = brief(make_game(), information, "7", 0)
     assert first.shared_seed == second.shared_seed
@@ -133,7 +133,7 @@ def test_a_briefing_does_not_depend_on_hidden_means_or_clusters():
 @pytest.mark.parametrize(("knows", "error"), [("means", 0), ("means", 0.05), ("count", 0), ("nothing", 0)])
 def test_what_a_team_knows(knows, error):
     game = make_game(arms=(20, 20), latent=True, states=9, clusters=4)
-    first, second = brief(game, Information("A", Tails(1, 1, 1), knows, error), "7", 0)
+    first, second = brief(game, Information("A", Tails(1, 1, 1), {"error": error} if error else knows), "7", 0)
     assert first.clusters == (None if knows == "nothing" else 4)
     if knows == "means":
         assert np.array_equal(first.cluster_means, second.cluster_means)

@@ -23,6 +23,7 @@ from unspoken.launch import run, verify
 
 print("the script runs once")
 MEANS = np.array([0.0, 0.125, 0.25, 1.0])
+ARMS, PAIR = (2, 2), [0.5, 0.25]
 ARM = 1
 
 @dataclasses.dataclass
@@ -38,8 +39,9 @@ def choose():
 
 class Mine(Agent):
     weights = (0.5, 0.25)
+    windows, copy, settings = (2, 2), [0.5, 0.25], {"arms": [2, 2], "radius": sqrt(ARM)}
 
-    def __init__(self, briefing):
+    def __init__(self, briefing, spans=[1, 2]):
         super().__init__(briefing)
         self.memory = Memory()
 
@@ -75,11 +77,15 @@ def test_a_class_from_an_unguarded_script(here):
     [
         ("return choose()", "return int(MEANS.argmax() > 1)", "`MEANS` (ndarray)"),
         ("double(ARM)", "[MEANS[arm] for arm in (0, 1)][0]", "`MEANS` (ndarray)"),
-        ("weights = (0.5, 0.25)", "weights = MEANS.tolist()", "`Mine.weights` (list)"),
+        ("weights = (0.5, 0.25)", "weights = MEANS.tolist()", "`MEANS` (ndarray)"),
         ("def choose():", "def choose(table=MEANS):", "`a default of choose` (ndarray)"),
-        ("ARM = 1", "ARM = {0: 1}", "`ARM` (dict)"),
+        ("double(ARM)", "ARMS[0]", "`ARMS` (tuple)"),
+        ("ARM = 1", "ARM = np.array(1)", "`ARM` (ndarray)"),
         ("visits: int = 0", "seen: list = dataclasses.field(default_factory=lambda: list(MEANS))", "`MEANS` (ndarray)"),
-        ("weights = (0.5, 0.25)", "_copy_ = [0, *MEANS.tolist()[1:]]", "`Mine._copy_` (list)"),
+        ("weights = (0.5, 0.25)", "BEST = PAIR.index(0.5)", "`PAIR` (list)"),
+        ("weights = (0.5, 0.25)", "weights = [PAIR[arm] for arm in (0, 1)]", "`PAIR` (list)"),
+        ("briefing, spans=[1, 2]", "briefing, spans=PAIR", "`PAIR` (list)"),
+        ("game = {", "Mine.later = PAIR\ngame = {", "`Mine.later` (list)"),
     ],
 )
 def test_a_class_may_not_bring_containers_from_its_surroundings(old, new, name, here):
@@ -90,7 +96,7 @@ def test_a_class_may_not_bring_containers_from_its_surroundings(old, new, name, 
 def test_a_class_from_a_notebook_cell_shows_its_own_traceback(here):
     cells = [
         "from unspoken.agents import Agent\nfrom unspoken.launch import run, TeamError",
-        "class Mine(Agent):\n    def act(self, state):\n        return 1 // state",
+        "class Mine(Agent):\n    spans = [1, 2]\n    def act(self, state):\n        return 1 // state",
         f"game = {experiment(SMALL, trials=1)} | dict(team=[dict(algorithm=Mine)])",
         "try: run(game, report=False)\nexcept TeamError as error: print(error)",
     ]
@@ -101,7 +107,7 @@ def test_a_class_from_a_notebook_cell_shows_its_own_traceback(here):
     """
     shown = script(notebook, here).stdout
     assert "player 0 failed in round 0 of trial 0" in shown
-    assert "line 3, in act\n    return 1 // state" in shown
+    assert "line 4, in act\n    return 1 // state" in shown
 
 
 def test_a_closure_is_refused_too():

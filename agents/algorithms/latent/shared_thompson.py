@@ -15,7 +15,7 @@ FIRST_REVIEW = 8  # visits of the average state
 
 
 class SharedThompson(Script):
-    """Draws a cluster by its likelihood, with random numbers that all players share, and holds its best arm for a while.
+    """Draws a cluster by its likelihood, from shared random numbers, and holds its best arm for a while.
 
     A hold ends after its length, or once a rival is likelier than the cluster held and has gained on it. At rounds that
     are powers of two, a state that is sure of the arm held settles on it and learns no more.

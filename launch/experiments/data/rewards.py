@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.environment.world.game import Samples
+from unspoken.environment.world.noise import Resampled
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.data.amounts import MixedUnitsError, read_amounts
@@ -23,19 +23,12 @@ _EXACT = Context(prec=1000)  # long identifiers must not be rounded into one arm
 
 
 class Data(NamedTuple):
-    """`arms` names each player's arms. `means` is (states, joint arms). `dropped` counts incomplete rows."""
+    """`arms` names each player's arms. The law's clusters are the states. `dropped` counts incomplete rows."""
 
     arms: list[list[str]]
     states: list[str] | None
-    means: Floats
-    samples: Samples
+    law: Resampled
     dropped: int
-
-    def moment(self, power: float) -> float:
-        """The largest E|X − μ|^power of any joint arm in any state."""
-        values, starts, counts = self.samples.values, self.samples.starts.ravel(), self.samples.counts.ravel()
-        deviations = abs(values - self.means.ravel().repeat(counts)) ** power
-        return float((np.add.reduceat(deviations, starts) / counts).max())
 
 
 def read_data(
@@ -79,11 +72,8 @@ def read_data(
     # Sorted within each joint arm, so that the order of the rows does not matter.
     values, starts = rewards[np.lexsort((rewards, places))], counts.cumsum() - counts
     table = (shape[0] if state else 1, -1)
-    means = (np.add.reduceat(values, starts) / counts).reshape(table)
-    samples = Samples(values, starts.reshape(table), counts.reshape(table))
-    return Data(
-        list(labels[bool(state) :]), labels[0] if state else None, means, samples, len(written.lines) - len(rewards)
-    )
+    law, dropped = Resampled(values, starts.reshape(table), counts.reshape(table)), len(written.lines) - len(rewards)
+    return Data(list(labels[bool(state) :]), labels[0] if state else None, law, dropped)
 
 
 def _where(columns: Columns, place: int, name: str, cell: str) -> str:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import msgpack
@@ -139,7 +140,7 @@ def test_intruders_and_junk_are_refused_while_the_game_goes_on(table, here):
 )
 def test_a_server_cannot_make_a_seat_import_or_crash(kind, data, complaint, table, zoo, here):
     keyring = open_keyring(here / "seats", 1)
-    with ServerSocket(keyring, 1, lambda line: None) as server_socket:
+    with closing(ServerSocket(keyring, 1, lambda line: None)) as server_socket:
         write_seats(here / "seats", keyring, 1, f"tcp://127.0.0.1:{server_socket.port}")
         player = table.play(0)
         assert server_socket.wait(lambda: server_socket.seated(0), 60)

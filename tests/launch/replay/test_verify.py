@@ -92,7 +92,7 @@ def test_a_changed_built_in_is_named_and_is_not_resumed(here, monkeypatch):
     copy = shutil.copytree(Path(agents.__file__).parents[1], here / "edited" / "unspoken")
     monkeypatch.setenv("PYTHONPATH", str(copy.parent))
     assert unspoken("run", "game.toml", "--out", "out", "--no-report", cwd=here).returncode == 0
-    path = copy / "agents" / "algorithms" / "mrucb_a.py"
+    path = copy / "agents" / "algorithms" / "heavy_tailed" / "mrucb_a.py"
     path.write_text(path.read_text("utf-8").replace("pull(leader,", "pull(1 - leader,"), "utf-8")
     resumed, verified = unspoken("resume", "out", "--trials", 4, cwd=here), unspoken("verify", "out", cwd=here)
     assert (resumed.returncode, "source of the built-in algorithms changed" in resumed.stderr) == (2, True)
