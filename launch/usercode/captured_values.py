@@ -94,16 +94,13 @@ class CapturedValues:
         """Visit what the class statement read from the script. Returns the names that it set from that alone."""
         script, written = vars(sys.modules.get(kind.__module__, kind)), set[str]()
         for body in _bodies(kind):
-            stored = set()
-            for instruction in dis.get_instructions(body):
-                if instruction.opname == "STORE_NAME":
-                    stored.add(instruction.argval)
-                elif instruction.opname == "LOAD_NAME" and instruction.argval in script.keys() - stored:
-                    self._visit(instruction.argval, script[instruction.argval])
-            for code in _nested(body):
-                for instruction in dis.get_instructions(code):
-                    if instruction.opname == "LOAD_GLOBAL" and instruction.argval in script:
-                        self._visit(instruction.argval, script[instruction.argval])
+            stored = {"__annotations__"}
+            for instruction in (each for code in _nested(body) for each in dis.get_instructions(code)):
+                action, name = instruction.opname, instruction.argval
+                if action == "STORE_NAME":
+                    stored.add(name)
+                elif (action == "LOAD_GLOBAL" or (action == "LOAD_NAME" and name not in stored)) and name in script:
+                    self._visit(name, script[name])
             if not body.co_freevars:  # the variables of a function around it are out of sight
                 written |= stored
                 self._read.add((body.co_filename, body.co_qualname))
