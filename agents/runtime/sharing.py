@@ -24,7 +24,7 @@ import numpy as np
 
 SHARED = "which all the trials in its process share"
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes})
-_FREE_SECONDS, _SHARE_OF_TIME = 0.03, 0.005
+_FREE_SECONDS, _SHARE_OF_TIME = 0.004, 0.005
 _CACHED = type(functools.cache(len))
 
 
