@@ -8,7 +8,7 @@ import numpy as np
 
 from tests.support import HEAVY, experiment, play
 
-NEW = ["betting-ucb", "pooled-betting", "relay"]
+OURS = ["betting-ucb", "pooled-betting", "relay"]
 PAPERS = ["mrucb-a", "mrucb-intervals", "mht-dsee"]
 STUDENT = {"noise": "student", "shape": 3, "scale": 0.5}
 MEANS = np.array([0.2, 0.5, 0.9, 0.1, 0.7, 0.4])
@@ -78,9 +78,9 @@ def main(flights=None):
             "rounds": 10**6,
             "rewards": {"data": str(Path(flights).resolve()), **columns},
         }
-    print_table(compared, NEW, 400)
+    print_table(compared, OURS, 400)
     print_table(compared, PAPERS, 100)
-    print_table(AWKWARD, NEW, 200)
+    print_table(AWKWARD, OURS, 200)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.support import FIGURE_1, experiment, play
 
-NEW = ["shared-thompson", "captain", "split-commit"]
+OURS = ["shared-thompson", "captain", "split-commit"]
 PAPERS = [
     "multiple-k-intervals-a",
     "multiple-k-intervals-b",
@@ -68,11 +68,11 @@ def main():
     print("| Figure 1 | A | B | C |\n| --- | --- | --- | --- |")
     for label, knows in {"exact means": "means", "`knows = { error = 0.05 }`": {"error": 0.05}}.items():
         print_row(f"the paper's, {label}", figure_1(), PAPERS, 200, knows=knows)
-        print_row(f"this project's, {label}", figure_1(), NEW, 200, knows=knows)
-    print("\n| Figure 1, but with |", *(f"`{name}` |" for name in NEW))
+        print_row(f"this project's, {label}", figure_1(), OURS, 200, knows=knows)
+    print("\n| Figure 1, but with |", *(f"`{name}` |" for name in OURS))
     print("| --- | --- | --- | --- |")
     for label, game in variations().items():
-        print_row(label, game, NEW, 100)
+        print_row(label, game, OURS, 100)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 
 from tests.agents.random_games import assert_lockstep_agrees, random_game
-from tests.benchmarks.heavy_tailed import AWKWARD, MEANS, NEW, still_growing, student_game
+from tests.benchmarks.heavy_tailed import AWKWARD, MEANS, OURS, still_growing, student_game
 from tests.support import HEAVY, digests, experiment, play
 from unspoken.agents.estimators.betting import BettingBounds
 from unspoken.agents.estimators.influence import catoni_constant
@@ -63,7 +63,7 @@ def test_regret_is_no_worse_than_today(algorithm, most):
 @pytest.mark.parametrize("seed", range(8))
 def test_orders_play_as_lockstep_does_on_random_games(seed):
     hasty = {"name": "hasty", "algorithm": "relay", "params": {"patience": 0.3, "gamma": 0.2}}
-    assert_lockstep_agrees(experiment(random_game(seed, latent=seed < 4), *NEW, hasty, trials=2))
+    assert_lockstep_agrees(experiment(random_game(seed, latent=seed < 4), *OURS, hasty, trials=2))
 
 
 def test_a_message_longer_than_an_order_is_sent_in_parts(monkeypatch):
@@ -74,7 +74,7 @@ def test_a_message_longer_than_an_order_is_sent_in_parts(monkeypatch):
 
 
 def test_separate_processes_play_alike_and_pass_verification(tmp_path):
-    settings = experiment(AWKWARD["3 states, `chaser`"], *NEW, rounds=5000)
+    settings = experiment(AWKWARD["3 states, `chaser`"], *OURS, rounds=5000)
     results = run(settings, tmp_path, report=False, jobs=1)
     assert digests(results) == digests(play(settings, in_process=True, group_size=2))
     assert verify(results, jobs=1)
@@ -82,13 +82,13 @@ def test_separate_processes_play_alike_and_pass_verification(tmp_path):
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_games_are_learnt(name):
-    for series in play(experiment(AWKWARD[name], *NEW, trials=2, rounds=50_000), in_process=True):
+    for series in play(experiment(AWKWARD[name], *OURS, trials=2, rounds=50_000), in_process=True):
         assert not still_growing(series).any(), series.team
 
 
 def test_units_do_not_matter_and_an_offset_costs_only_a_message():
     plain, scaled, shifted = (
-        play(experiment(student_game(rounds=20_000, **changes), *NEW, trials=10), in_process=True)
+        play(experiment(student_game(rounds=20_000, **changes), *OURS, trials=10), in_process=True)
         for changes in ({}, {"factor": 1024}, {"means": MEANS + 1e6})
     )
     assert digests(plain) == digests(scaled)
@@ -120,7 +120,7 @@ def test_relay_finds_a_narrow_lead_in_loud_noise():
 @pytest.mark.parametrize("rounds", [1, 2, 3000])
 def test_short_and_noiseless_games_are_played(arms, rounds):
     game = {"rounds": rounds, "arms": arms, "rewards": {"means": "uniform", "scale": 0}}
-    for series in play(experiment(game, *NEW), in_process=True):
+    for series in play(experiment(game, *OURS), in_process=True):
         assert series.rounds[-1] == rounds
         assert (series.final_regret <= min(rounds, 300) * (np.prod(arms) > 1)).all()
         assert rounds < 3000 or not still_growing(series).any()
