@@ -5,14 +5,9 @@ import numpy as np
 from unspoken.protocol.arrays import Ints
 
 
-def distinct(keys: Ints) -> Ints:
-    """In order. There are usually few, for which `np.unique` takes several times as long."""
-    return np.array(sorted(set(keys.tolist())), keys.dtype)
-
-
 def ranks(keys: Ints) -> Ints:
     """For each entry, how many earlier entries have the same key."""
-    order = np.argsort(keys.astype(np.uint16) if keys.max() < 2**16 else keys, kind="stable")  # 16 bits sort by radix
+    order = np.argsort(keys, kind="stable")
     ordered, places = keys[order], np.arange(len(keys))
     starts = np.where(np.concatenate(([True], ordered[1:] != ordered[:-1])), places, 0)
     result = np.empty_like(places)

@@ -1,7 +1,6 @@
 """What a script yields, what can end it early, and what the script is told."""
 
 import enum
-import functools
 import itertools
 import operator
 from array import array
@@ -40,7 +39,6 @@ class RoundBegins(int):
     """A round's number, as an event."""
 
 
-@functools.lru_cache(256)
 def round_begins(round: int) -> RoundBegins:
     """An event: the game reaches this round, whichever state it shows."""
     return RoundBegins(min(_whole("round", round), FOREVER))
@@ -197,8 +195,6 @@ def _whole(name: str, value: Any) -> int:
 
 def _cycle(arms: Any) -> tuple["array[int]", int, int]:
     """The arms, the lowest and the highest."""
-    if type(arms) is range:
-        return _counted(arms)
     numbers = _integers("arms", arms)
     if len(numbers) > 100:
         values = np.frombuffer(numbers, np.int64)
@@ -206,11 +202,6 @@ def _cycle(arms: Any) -> tuple["array[int]", int, int]:
     if not (listed := numbers.tolist()):
         raise PullError("a pull needs at least one arm, and this list is empty")
     return numbers, min(listed), max(listed)
-
-
-@functools.lru_cache(64)
-def _counted(arms: range) -> tuple["array[int]", int, int]:
-    return _cycle(list(arms))
 
 
 def _integers(name: str, values: Any) -> "array[int]":

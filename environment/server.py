@@ -1,16 +1,13 @@
 """The game loop: drives a match over one link per player."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
+from unspoken.environment.match import Match
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.information import Information, brief
 from unspoken.protocol.briefing import pack_briefings
 from unspoken.protocol.link import Link, LinkError
 from unspoken.protocol.messages import Failure, ProtocolError, Ready, Reply, Start, Wake, decode, encode, expect
-
-if TYPE_CHECKING:
-    from unspoken.environment.match import Match
 
 
 class PlayerError(Exception):
@@ -25,7 +22,7 @@ class PlayerError(Exception):
 class Watcher:
     """Follows a match. This one sees nothing; subclasses show progress or trace rounds."""
 
-    def paused(self, match: "Match") -> None:
+    def paused(self, match: Match) -> None:
         """Called whenever play pauses, which it does at least at the end of each block."""
 
     def replied(self, player: int, wake: Wake, reply: Reply) -> None:
@@ -54,7 +51,7 @@ def greet(link: Link, start: Start) -> Callable[[], list[str]]:
     return ready
 
 
-def serve(match: "Match", links: Sequence[Link], watcher: Watcher) -> None:
+def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
     """Play a match to its end. `links` lead to its players, in order, and they are ready."""
     link_to = dict(zip(match.players, links, strict=True))
     unanswered: dict[int, Wake] = {}

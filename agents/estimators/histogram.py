@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.agents.keys import distinct
 from unspoken.protocol.arrays import Floats, Ints
 
 _BINS_PER_UNIT = 128
@@ -49,7 +48,7 @@ class Histograms:
         entries += keys * _PAGES
         starts = self._starts.take(entries)
         if np.count_nonzero(starts) < len(starts):
-            self._allocate(distinct(entries[starts == 0]))
+            self._allocate(np.unique(entries[starts == 0]))
             starts = self._starts.take(entries)
         bins &= _PAGE - 1
         bins += starts

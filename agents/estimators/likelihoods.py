@@ -99,7 +99,7 @@ class Likelihoods(Tally):
                 means, mean, weight = self.clusters.on(self._arm), self._total / count, count / (2 * self._variance)
                 fit = [
                     banked - (error := mean - (own - means[0])) * error * weight
-                    for banked, own in zip(self._banked, means)  # noqa: B905 - the keyword doubles its cost
+                    for banked, own in zip(self._banked, means, strict=True)
                 ]
                 best = max(fit)
                 self._fit = [value - best for value in fit]
@@ -152,10 +152,7 @@ class _OddsExceed(Event):
 
     def happened(self, turn: int) -> bool:
         fit = self.tally.current()
-        for other, bar in self._bars.items():  # noqa: SIM110 - a loop is several times quicker
-            if fit[other] - fit[self._cluster] > bar:
-                return True
-        return False
+        return any(fit[other] - fit[self._cluster] > bar for other, bar in self._bars.items())
 
     def hold(self, joint_arms: Sequence[int], turn: int) -> Hold:
         fit, cluster = self.tally.current(), self._cluster

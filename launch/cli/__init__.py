@@ -49,7 +49,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     output = tolerate_broken_streams()
-    # A pool of BLAS threads would only slow this process's start. Players set their own.
+    # BLAS would start an idle thread for each core, whose stacks count against any `ulimit`. Players set their own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         unspoken(prog_name="unspoken")

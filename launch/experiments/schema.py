@@ -162,7 +162,7 @@ Knows = Annotated[
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     def as_dict(self, only_set: bool = False) -> dict[str, Any]:
         """The table as TOML would give it."""

@@ -23,7 +23,7 @@ def summary(results: SavedRun) -> TextTable:
     for series in results:
         regret, disagreements = series.final_regret, series.disagreements[:, -1]
         stated = disagreements[~np.isnan(disagreements)]
-        quantiles = np.interp([0.5, 0.9], np.linspace(0, 1, len(regret)), np.sort(regret))
+        quantiles = np.quantile(regret, [0.5, 0.9])
         figures = (regret.mean(), standard_error(regret), *quantiles)
         rows.append(
             [

@@ -6,9 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from unspoken.agents.catalogue import source_digest
+from unspoken.environment.draws import fingerprint
+from unspoken.environment.match import Match
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
 from unspoken.environment.world.nature import NatureError
 from unspoken.launch.players.in_process import InProcessPlayer
@@ -22,9 +24,6 @@ from unspoken.launch.storage.machine import machine
 from unspoken.launch.storage.record import recording
 from unspoken.launch.usercode.nature import supervising
 from unspoken.protocol.link import Link
-
-if TYPE_CHECKING:
-    from unspoken.environment.match import Match
 
 
 class PlayerLink(Link, Protocol):
@@ -45,7 +44,7 @@ class Ticker(Watcher):
     def __init__(self, report: Callable[[int], None]) -> None:
         self._report, self._next = report, 0.0
 
-    def paused(self, match: "Match") -> None:
+    def paused(self, match: Match) -> None:
         if (now := time.monotonic()) > self._next:
             self._next = now + 0.1
             self._report(match.round * len(match.trials))
@@ -82,10 +81,6 @@ def play_group(
             recording(record_path(folder, task.name), game) as write_block,
         ):
             openings = starts(game, roster.information, task.seed, task.trials)
-            # The compiled rules load while the players start.
-            from unspoken.environment.draws import fingerprint
-            from unspoken.environment.match import Match
-
             greetings = [greet(link, start) for link, start in zip(links, openings, strict=True)]
             problem, lockstep = roster.information.problem, task.options.lockstep
             match = Match(

@@ -3,14 +3,11 @@
 import math
 import time
 from collections import deque
-from typing import TYPE_CHECKING
 
+from unspoken.environment.match import Match
 from unspoken.environment.server import Watcher
 from unspoken.launch.running.task import Attempt, Task
 from unspoken.protocol.messages import Reply, Wake
-
-if TYPE_CHECKING:
-    from unspoken.environment.match import Match
 
 MINUTE = 60.0
 _EXCHANGE = 2e-4  # seconds for each process. Where an exchange takes no longer, a smaller group finishes no sooner.
@@ -36,7 +33,7 @@ class Pacer(Watcher):
     def replied(self, player: int, wake: Wake, reply: Reply) -> None:
         self._watcher.replied(player, wake, reply)
 
-    def paused(self, match: "Match") -> None:
+    def paused(self, match: Match) -> None:
         self._watcher.paused(match)
         self._pauses += 1
         if match.round and (now := time.monotonic()) > self._due:  # round 0 holds the agents' imports

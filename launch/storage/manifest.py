@@ -17,7 +17,7 @@ FORMAT = 1
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(strict=True, defer_build=True)
+    model_config = ConfigDict(strict=True)
 
 
 class _Knows(_Entry):

@@ -26,7 +26,7 @@ def _dtype(values: int) -> np.dtype[Any]:
 @contextmanager
 def recording(path: Path, game: Game) -> Iterator[Callable[[Block], None]]:
     """A function that writes each block. The file appears only if no error is raised."""
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True, threads=1)
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
     with atomic_file(path) as file, compressor.stream_writer(file, closefd=False) as stream:
 
         def write(block: Block) -> None:

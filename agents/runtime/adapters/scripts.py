@@ -153,10 +153,7 @@ def _raise_in(cell: Cell, mistake: str) -> NoReturn:
 
 
 def _event_happened(cell: Cell, pull: Pull) -> bool:
-    for event in pull.events:  # noqa: SIM110 - a loop is several times quicker
-        if event.happened((cell.visits - cell.began) % pull.period):
-            return True
-    return False
+    return any(event.happened((cell.visits - cell.began) % pull.period) for event in pull.events)
 
 
 def _generator(result: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unspoken.environment.match import Match
 from unspoken.launch.cli.output import note, printable, say
 from unspoken.launch.cli.screens.screen import Screen, chart
 from unspoken.launch.formatting import arms_text, figure_text
@@ -17,8 +18,6 @@ from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
-
-    from unspoken.environment.match import Match
 
 _LINES_A_SECOND = 20
 _SECONDS_BETWEEN_REPORTS = 5
@@ -61,7 +60,7 @@ class ServerScreen(Screen, ServerView):
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         self.log(self._title())
 
-    def paused(self, match: "Match") -> None:
+    def paused(self, match: Match) -> None:
         if match.round == self._round:
             return
         scores, now = match.book.trials, time.monotonic()
@@ -81,7 +80,7 @@ class ServerScreen(Screen, ServerView):
             self._due = max(self._due + 1 / self.pace, now - 0.1)
             time.sleep(max(0, self._due - now))
 
-    def _report_disagreements(self, match: "Match", count: int, now: float) -> None:
+    def _report_disagreements(self, match: Match, count: int, now: float) -> None:
         if now >= self._second + 1:
             self._second, self._lines = now, 0
         self._unlisted += count
@@ -96,7 +95,7 @@ class ServerScreen(Screen, ServerView):
                 self._lines, self._unlisted = self._lines + 1, self._unlisted - 1
                 self.log(line)
 
-    def _describe(self, match: "Match", index: int, round: int) -> str | None:
+    def _describe(self, match: Match, index: int, round: int) -> str | None:
         assert self._task
         state, joint_arm = match.played(index, round)
         played, players = match.joint.split(joint_arm), range(match.game.players)
