@@ -4,8 +4,9 @@ from unspoken.agents.agent import Agent, Observation
 from unspoken.agents.errors import RefusalError
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.index import Index
-from unspoken.agents.pulls import Seen, pull, pull_own, round_begins, someone_deviates
+from unspoken.agents.pulls import Seen, collides, pull, pull_own, round_begins, someone_deviates
 from unspoken.agents.script import Play, Script
+from unspoken.agents.vector import TrialRandom, VectorAgent
 from unspoken.agents.visit_random import VisitRandom
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
@@ -29,7 +30,10 @@ __all__ = [
     "Request",
     "Script",
     "Seen",
+    "TrialRandom",
+    "VectorAgent",
     "VisitRandom",
+    "collides",
     "open_corridors",
     "pull",
     "pull_own",

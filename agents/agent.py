@@ -8,13 +8,18 @@ from unspoken.protocol.briefing import Briefing
 
 
 class Observation(NamedTuple):
-    """What a player saw in one round. `joint_action` is None where the problem does not show it."""
+    """What a player saw in one round. Each of the last three is None where the problem does not show it.
+
+    `draw` is what its arm drew in a collision game, which is also its reward unless it `collided`.
+    """
 
     round: int
     state: int
     arm: int
     reward: float
     joint_action: tuple[int, ...] | None
+    collided: bool | None = None
+    draw: float | None = None
 
 
 class Agent(ABC):

@@ -22,6 +22,13 @@ _CLASSES = {
     "betting-ucb": "heavy_tailed.betting_ucb:BettingUCB",
     "pooled-betting": "heavy_tailed.pooled_betting:PooledBetting",
     "relay": "heavy_tailed.relay:Relay",
+    "selfish": "collisions.selfish:Selfish",
+    "rho-rand": "collisions.rho_rand:RhoRand",
+    "mctopm": "collisions.mctopm:MCTopM",
+    "musical-chairs": "collisions.musical_chairs:MusicalChairs",
+    "sic-mmab": "collisions.sic_mmab:SICMMAB",
+    "dpe1": "collisions.dpe1:DPE1",
+    "beacon": "collisions.beacon:Beacon",
     "random": "random_play:RandomPlay",
 }
 

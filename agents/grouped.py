@@ -7,10 +7,14 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
+from unspoken.protocol.messages import Wake
 from unspoken.protocol.orders import Orders, max_steps
+from unspoken.protocol.problems import Problem
+
+_I32, _F64 = np.dtype("<i4"), np.dtype("<f8")
 
 
 class Observations:
@@ -21,9 +25,19 @@ class Observations:
     None where the problem does not show joint actions.
     """
 
-    def __init__(self, keys: Ints, rewards: Floats, differences: Ints | None, joint_arms: int) -> None:
-        self.keys, self.rewards, self.differences = keys, rewards, differences
-        self._joint_arms = joint_arms
+    def __init__(self, wake: Wake, problem: Problem, joint_arms: int) -> None:
+        self.keys: Ints = np.frombuffer(wake.keys, _I32).astype(np.intp)
+        self.rewards: Floats = np.frombuffer(wake.rewards, _F64)
+        self._wake, self._problem, self._joint_arms = wake, problem, joint_arms
+
+    @property
+    def signals(self) -> Ints:
+        """(count, 2): the place of each visit that was seen to differ from its order, and how."""
+        return np.frombuffer(self._wake.differences, _I32).reshape(-1, 2)
+
+    @property
+    def differences(self) -> Ints | None:
+        return self.signals if self._problem.shows_actions else None
 
     @property
     def cells(self) -> Ints:
@@ -36,11 +50,29 @@ class Observations:
     @property
     def played(self) -> Ints | None:
         """The joint arms really played, or None where the problem does not show them."""
-        if self.differences is None:
+        if (differences := self.differences) is None:
             return None
         played = self.intended
-        played[self.differences[:, 0]] = self.differences[:, 1]
+        played[differences[:, 0]] = differences[:, 1]
         return played
+
+    @property
+    def collided(self) -> Bools | None:
+        """Whether each visit was seen to be a collision, or None where the problem never shows one."""
+        if not self._problem.senses:
+            return None
+        collided = np.zeros(len(self.keys), bool)
+        collided[self.signals[:, 0]] = True
+        return collided
+
+    @property
+    def draws(self) -> Floats | None:
+        """What the arms drew, collision or not, or None where the problem does not show that."""
+        if not self._problem.shows_draws:
+            return None
+        draws = self.rewards.copy()
+        draws[self.signals[:, 0]] = np.frombuffer(self._wake.draws, _F64)
+        return draws
 
 
 class Request(NamedTuple):
@@ -88,10 +120,9 @@ class GroupAgent(ABC):
 
     def record(self, name: str, values: ArrayLike, trials: ArrayLike | None = None) -> None:
         """Log a number for each of some trials of the group (by default all), for `metrics.csv`."""
-        trials = np.arange(len(self.briefings)) if trials is None else np.array(trials, ndmin=1)
-        values = np.full(trials.shape, values, float)
-        entries = zip(trials.tolist(), [name] * len(trials), values.tolist(), strict=True)
-        self.__dict__.setdefault("_recorded", []).extend(entries)
+        record_values(
+            self, name, values, np.arange(len(self.briefings)) if trials is None else np.array(trials, ndmin=1)
+        )
 
     def trials_of(self, cells: Ints) -> Ints:
         return cells // self.briefing.states
@@ -99,3 +130,8 @@ class GroupAgent(ABC):
     def keys_of(self, cells: Ints, joint_arms: Ints) -> Ints:
         """Indices into a flat table of shape (cells, joint arms)."""
         return cells * self.joint_arms.count + joint_arms
+
+
+def record_values(agent: object, name: str, values: ArrayLike, trials: Ints) -> None:
+    entries = zip(trials.tolist(), [name] * len(trials), np.full(trials.shape, values, float).tolist(), strict=True)
+    vars(agent).setdefault("_recorded", []).extend(entries)

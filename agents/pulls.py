@@ -11,7 +11,7 @@ import numpy as np
 
 from unspoken.agents.errors import PullError
 from unspoken.agents.tally import Tally
-from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.orders import FOREVER
 
 Arms = int | np.integer[Any] | Iterable[int] | Ints
@@ -44,14 +44,17 @@ def round_begins(round: int) -> RoundBegins:
     return RoundBegins(min(_whole("round", round), FOREVER))
 
 
-class Deviating(enum.Enum):
-    SOMEONE = enum.auto()
+class Alert(enum.Enum):
+    DEVIATION = "someone_deviates"
+    COLLISION = "collides"
 
 
-someone_deviates = Deviating.SOMEONE
+someone_deviates = Alert.DEVIATION
 """An event: another joint arm is played than the one named. That visit's reward is not fed to an estimator."""
+collides = Alert.COLLISION
+"""An event: the player sees that another picked its arm. That visit's reward is not fed to an estimator."""
 
-Until = Event | RoundBegins | Deviating
+Until = Event | RoundBegins | Alert
 
 
 class Pull:
@@ -61,13 +64,14 @@ class Pull:
     until: an event, or a list of events. The first to happen ends the pull.
     into: an estimator that takes the rewards, which are then not kept.
     labels: for each joint arm of the list, the estimator's arm that its rewards count for, or -1 for none.
-    rewards: unset it to keep only the joint arms played.
+    rewards: unset it to keep only the joint arms played, or the collisions.
     quiet: be told nothing, which is fastest.
     """
 
     # A game can make millions of pulls, so each sets only what differs from these.
     period, deadline = 1, FOREVER  # the visits of one pass, and the round that ends it
-    alert = own = False
+    own = False
+    alert: Alert | None = None
     events: tuple[Event, ...] = ()
     repeats: "array[int] | None" = None
     labels: "array[int] | None" = None
@@ -134,8 +138,8 @@ class Pull:
             if type(event) is RoundBegins:
                 if event < self.deadline:
                     self.deadline = event
-            elif event is someone_deviates:
-                self.alert = True
+            elif isinstance(event, Alert):
+                self.alert = event
             elif not isinstance(event, Event):
                 raise PullError(
                     f"`until` takes events, such as round_begins(100) or intervals.leaves(arm, 0.5), not {event!r}"
@@ -163,19 +167,28 @@ class Deviation(NamedTuple):
     reward: float
 
 
+class Collision(NamedTuple):
+    """`draw` is the reward that was lost, where the problem shows it."""
+
+    draw: float | None
+
+
 class Seen:
     """What a pull showed.
 
     visits: how many it lasted.
     round: the round that began as it ended.
-    rewards, played: (times, joint arms), where an arm that repeats has a column for each visit. After an event, the
-        last row is filled up with NaN and -1. Each is None where it was not kept, or the problem hides it.
-    deviation: the visit that ended it, if that was by `someone_deviates`.
+    rewards, played, collided, draws: (times, joint arms), where an arm that repeats has a column for each visit. After
+        an event, the last row is filled up with NaN, -1 or False. Each is None where it was not kept, or is hidden.
+    deviation, collision: the visit that ended it, if that was by `someone_deviates` or `collides`.
     """
 
     rewards: Floats = None  # type: ignore[assignment]
     played: Ints = None  # type: ignore[assignment]
+    collided: Bools = None  # type: ignore[assignment]
+    draws: Floats = None  # type: ignore[assignment]
     deviation: Deviation | None = None
+    collision: Collision | None = None
     visits: int
     round: int
 

@@ -4,21 +4,20 @@ import hashlib
 import operator
 import traceback
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from unspoken.environment.engine.play_rounds import reward
-from unspoken.environment.engine.tables import ADDITIVE, BERNOULLI, BLOCK, RESAMPLED, World
+from unspoken.environment.engine import game_interface
+from unspoken.environment.engine.tables import ADDITIVE, BERNOULLI, ORDER, RESAMPLED, Visit, World
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.nature import Adversary, Custom, NatureError, Oblivious, StuckError
 from unspoken.environment.world.noise import Bernoulli, Resampled
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.joint_arms import JointArms
-from unspoken.protocol.problems import PROBLEMS
 
 _REWARD_KINDS = {Bernoulli: BERNOULLI, Resampled: RESAMPLED}
-_NO_DATA = Resampled(np.zeros(0), *np.zeros((2, 0, 0), np.int64))
 
 
 class Draws:
@@ -26,24 +25,18 @@ class Draws:
 
     def __init__(self, game: Game, problem: str, seed: str, trials: Sequence[int]) -> None:
         self.game, self.seed, self.trials = game, seed, trials
-        self.streams = [0 if PROBLEMS[problem].common_reward else player for player in range(game.players)]
+        self.streams = game.streams(problem)
         self.reward_kind = _REWARD_KINDS.get(type(game.law), ADDITIVE)
-        data = game.law if isinstance(game.law, Resampled) else _NO_DATA
-        joint, width, streams = JointArms(game.arms), min(BLOCK, game.rounds), len(set(self.streams))
-        parts = [joint.part(np.arange(joint.count), player) * joint.strides[player] for player in range(game.players)]
-        means = np.array([game.draw_means(seed, trial) for trial in trials], np.float64)
+        joint, width, streams = JointArms(game.named_arms), min(game.block, game.rounds), len(set(self.streams))
+        coordinates = map(game.coordinate, range(game.players))
+        parts = [joint.part(np.arange(joint.count), own) * joint.strides[own] for own in coordinates]
         self.world = World(
             parts=np.array(parts, np.int32),
-            clusters=np.array([game.draw_assignment(seed, trial) for trial in trials], np.uint32).ravel(),
-            means=means,
-            best=means.max(axis=2),
-            scale=np.array(game.scale, np.float64),
-            samples=np.array(data.values, np.float64),
-            sample_spans=np.stack([data.starts, data.counts], axis=-1).astype(np.int64),
+            game=game_interface.RULES[type(game)].build(game, seed, trials),
             states=np.zeros((len(trials), width + 1), np.uint32),
-            noise=np.zeros((streams, len(trials), width)),
+            noise=np.zeros((streams, len(trials), width * game.lanes)),
             drawn=np.zeros((streams, len(trials)), np.int8),
-            actions=np.zeros((len(trials), width), np.uint16),
+            actions=np.zeros((len(trials), width, game.words), np.uint16),
         )
         self.block_start = self.block_length = 0
         self._adversaries: list[Adversary] = []
@@ -51,39 +44,46 @@ class Draws:
     def begin_block(self, first: int) -> None:
         world, game = self.world, self.game
         world.states[:, 0] = world.states[:, self.block_length]  # an adaptive nature has already chosen it
-        self.block_start, self.block_length = first, min(BLOCK, game.rounds - first)
+        self.block_start, self.block_length = first, min(game.block, game.rounds - first)
         world.drawn[:] = False
         if isinstance(game.nature, Oblivious) and game.states > 1:
             for index, trial in enumerate(self.trials):
-                rng = generator(self.seed, "nature", trial, first // BLOCK)
+                rng = generator(self.seed, "nature", trial, first // game.block)
                 world.states[index, : self.block_length] = game.nature.draw(rng, game.states, first, self.block_length)
 
     def draw_noise(self, stream: int, index: int) -> None:
         """Make sure that the block holds this stream's noise for the trial at `index` in the group."""
         if not self.world.drawn[stream, index]:
-            rng = generator(self.seed, "noise", self.trials[index], stream, self.block_start // BLOCK)
-            self.world.noise[stream, index, : self.block_length] = self.game.law.draw(rng, self.block_length)
+            rng = generator(self.seed, "noise", self.trials[index], stream, self.block_start // self.game.block)
+            count = self.block_length * self.game.lanes
+            self.world.noise[stream, index, :count] = self.game.law.draw(rng, count)
             self.world.drawn[stream, index] = True
 
-    def rewards(self, index: int, round: int, joint_arm: int) -> list[float]:
-        """What each player gets for this joint arm, in a round of the current block."""
-        world, column = self.world, round - self.block_start
-        cluster = world.clusters[index * self.game.states + world.states[index, column]]
-        for stream in self.streams:
+    def outcomes(self, index: int, round: int) -> list[tuple[float, float, bool]]:
+        """Each player's reward and draw in a played round of the current block, and whether it was paid the draw."""
+        world, column, outcomes = self.world, round - self.block_start, []
+        visit = Visit(index, column, index * self.game.states + world.states[index, column])
+        for player, stream in enumerate(self.streams):
             self.draw_noise(stream, index)
-        mean, draws = world.means[index, cluster, joint_arm], world.noise[self.streams, index, column]
-        return [float(reward(world, self.reward_kind, cluster, joint_arm, mean, draw)) for draw in draws]
+            view = game_interface.view_of(world.game, world, visit, player, np.zeros((), ORDER))
+            draw = float(game_interface.draw(world.game, world, visit, self.reward_kind, stream, view.arm, view.mean))
+            outcomes.append((draw if view.paid else 0.0, draw, bool(view.paid)))
+        return outcomes
+
+    def scores(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The game's own, by name and trial: those that are kept as curves, and those that are kept at the end."""
+        return game_interface.RULES[type(self.game)].scores(self.world.game)  # type: ignore[no-any-return]
 
     def state_means(self, index: int) -> Floats:
         """(states, joint arms) for the trial at `index` in the group."""
-        means: Floats = self.world.means[index][self.world.clusters.reshape(len(self.trials), -1)[index]]
-        return means
+        trial = self.trials[index]
+        return self.game.draw_means(self.seed, trial)[self.game.draw_assignment(self.seed, trial)].astype(float)
 
     def consult(self, nature: Custom, round: int) -> None:
         """Have a user's nature choose this round's states, given the round before."""
         world, column, states = self.world, round - self.block_start, []
         nature.choosing = round
-        before = (table[:, column - 1].tolist() for table in (world.states, world.actions))
+        before = (table[:, column - 1].tolist() for table in (world.states, world.actions[..., 0]))
         for index, last in enumerate(zip(*before, strict=True) if round else [(None, None)] * len(self.trials)):
             try:
                 if round == 0:
@@ -103,7 +103,7 @@ class Draws:
 
 def fingerprint(game: Game, seed: str, trial: int) -> str:
     """A hash of a trial's world and first draws. Where it changes, the record cannot be regenerated."""
-    draws = Draws(game, "A", seed, [trial])
+    draws = Draws(game, next(iter(game.problems)), seed, [trial])
     draws.begin_block(0)
     draws.draw_noise(0, 0)
-    return hashlib.sha256(b"".join(table.tobytes() for table in draws.world)).hexdigest()[:32]
+    return hashlib.sha256(b"".join(table.tobytes() for table in draws.world.arrays())).hexdigest()[:32]

@@ -61,7 +61,7 @@ class Match:
     ) -> None:
         self.game, self.trials, self.round = game, trials, 0
         self.players = [replay.player] if replay else list(range(game.players))
-        self.draws, self.joint = Draws(game, problem, seed, trials), JointArms(game.arms)
+        self.draws, self.joint = Draws(game, problem, seed, trials), JointArms(game.named_arms)
         self._replay, self._on_block = replay, on_block
         self._custom = game.nature if isinstance(game.nature, Custom) and not replay else None
         self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
@@ -71,6 +71,7 @@ class Match:
         self._rules = Rules(self._world, self.book)
         self._curve_rounds = curve_rounds(game.rounds)
         self._scores: list[np.ndarray] = []
+        self._own_curves: list[dict[str, np.ndarray]] = []
         self._digests = [hashlib.sha256() for _ in trials if hashed]
         self._metrics = {player: Metrics(self._curve_rounds, len(trials)) for player in self.players}
         self._block_end = self._next_update = 0
@@ -103,6 +104,7 @@ class Match:
         least = _REPORTS_PER_WAKE
         if self.round == self._curve_rounds[len(self._scores)]:
             self._scores.append(self.book.trials.copy())
+            self._own_curves.append({name: values.copy() for name, values in self.draws.scores()[0].items()})
             least = 1
         if self.finished:
             return self._rules.last_reports(self.round)
@@ -126,15 +128,21 @@ class Match:
         joint_arm, unknown = self.book.intentions[
             self._rules.slots[player], index, round - self.draws.block_start
         ].item()
-        return tuple(None if unknown >> other & 1 else arm for other, arm in enumerate(self.joint.split(joint_arm)))
+        named, game = self.joint.split(joint_arm), self.game
+        stated = [
+            game.word(other) == game.word(player) and not unknown >> game.coordinate(other) & 1
+            for other in range(game.players)
+        ]
+        return tuple(named[game.coordinate(other)] if known else None for other, known in enumerate(stated))
 
-    def played(self, index: int, round: int) -> tuple[int, int]:
-        """The state and the joint arm of a round of the current block, in the trial at `index` in the group."""
+    def played(self, index: int, round: int) -> tuple[int, tuple[int, ...]]:
+        """The state and everyone's arms in a round of the current block, in the trial at `index` in the group."""
         column = round - self.draws.block_start
-        return int(self._world.states[index, column]), int(self._world.actions[index, column])
+        return int(self._world.states[index, column]), self.game.own_arms(self._world.actions[index, column].tolist())
 
     def outcome(self) -> Outcome:
         scores, final = np.stack(self._scores, axis=1), self.book.trials
+        curves = {name: np.stack([each[name] for each in self._own_curves], axis=1) for name in self._own_curves[0]}
         return Outcome(
             trials=list(self.trials),
             rounds=self._curve_rounds,
@@ -145,17 +153,22 @@ class Match:
             first_disagreement=[None if first < 0 else first for first in final["first_disagreement"].tolist()],
             digests=[digest.hexdigest()[:32] for digest in self._digests],
             metrics=[metrics.curves() for metrics in self._metrics.values()],
+            scores=curves | self.draws.scores()[1],
         )
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
-        book = open_book(self._world, len(self.players), _REPORTS_PER_WAKE + self._stride * len(self.trials), watched)
+        game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)
+        book = open_book(self._world, game.states, len(self.players), capacity, watched, shown.shows_draws)
         match = book.match[0]
-        match["states"], match["reward_kind"] = self.game.states, self.draws.reward_kind
-        match["shows_actions"], match["watched"] = PROBLEMS[problem].shows_actions, watched
+        match["states"], match["reward_kind"], match["watched"] = game.states, self.draws.reward_kind, watched
+        match["shows_signals"], match["shows_draws"] = shown.shows_actions or shown.shows_collisions, shown.shows_draws
+        match["everyone"] = 2 ** len(game.named_arms) - 1
         match["lockstep_from"] = FOREVER if lockstep_from is None else lockstep_from
         match["chaser"] = isinstance(self.game.nature, Chaser) and not self._replay
         match["replayed"] = self._replay is not None
         book.slots["player"] = self.players
+        book.slots["own"] = [1 << game.coordinate(player) for player in self.players]
+        book.slots["word"] = [game.word(player) for player in self.players]
         book.slots["stream"] = [self.draws.streams[player] for player in self.players]
         return book
 

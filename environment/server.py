@@ -35,19 +35,19 @@ def starts(game: Game, information: Information, seed: str, trials: Sequence[int
     return [pack_briefings(column) for column in zip(*briefings, strict=True)]
 
 
-def greet(link: Link, start: Start) -> Callable[[], list[str]]:
+def greet(link: Link, player: int, start: Start) -> Callable[[], list[str]]:
     """Brief a player. The result waits until it is ready, and returns the isolation that it reports."""
 
     def ready() -> list[str]:
         try:
             return expect(decode(link.receive()), Ready).isolation.split(",")
         except (LinkError, ProtocolError) as error:
-            raise PlayerError(start.player, 0, _cause(error)) from None
+            raise PlayerError(player, 0, _cause(error)) from None
 
     try:
         link.send(encode(start))
     except LinkError as error:
-        raise PlayerError(start.player, 0, _cause(error)) from None
+        raise PlayerError(player, 0, _cause(error)) from None
     return ready
 
 

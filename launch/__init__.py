@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from unspoken.launch.api import TeamError, report, resume, run, verify
     from unspoken.launch.conformance import check_agent
     from unspoken.launch.errors import InputError, RunError
-    from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Team
+    from unspoken.launch.experiments.schema import Collisions, Experiment, Latent, Rewards, Team
     from unspoken.launch.results import Results, load
     from unspoken.launch.storage.series import Series
 
@@ -16,12 +16,13 @@ _HOMES = {
     "api": ("TeamError", "report", "resume", "run", "verify"),
     "conformance": ("check_agent",),
     "errors": ("InputError", "RunError"),
-    "experiments.schema": ("Experiment", "Latent", "Rewards", "Team"),
+    "experiments.schema": ("Collisions", "Experiment", "Latent", "Rewards", "Team"),
     "results": ("Results", "load"),
     "storage.series": ("Series",),
 }
 
 __all__ = [
+    "Collisions",
     "Experiment",
     "InputError",
     "Latent",

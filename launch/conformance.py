@@ -10,6 +10,7 @@ from unspoken.launch.results import Results
 
 _PLAIN = {"arms": [2, 3], "rewards": {"means": "uniform", "noise": "normal", "scale": 0.1}}
 _LATENT = _PLAIN | {"latent": {"states": 3, "clusters": 2}}
+_COLLISIONS = {"arms": [4, 4], "rewards": {"means": "uniform", "noise": "bernoulli"}, "collisions": {}}
 
 
 def check_agent(
@@ -18,16 +19,23 @@ def check_agent(
     params: Mapping[str, Any] | None = None,
     problem: str | None = None,
     latent: bool = False,
+    collisions: bool = False,
     game: Mapping[str, Any] | None = None,
     rounds: int = 1000,
 ) -> None:
     """Raise `AssertionError` unless the agent plays legal arms, repeats itself, and agrees with lockstep.
 
-    It plays three short trials in sandboxed processes: of a small plain or `latent` game, or of the `game` given as
-    the `arms`, `rewards` and `latent` of an experiment.
+    It plays three short trials in sandboxed processes: of a small plain, `latent` or `collisions` game, or of the
+    `game` given as the tables of an experiment.
     """
     team = {"name": "agent", "algorithm": agent, "params": dict(params or {}), "problem": problem}
-    experiment = {"rounds": rounds, "trials": 3, "seed": 0, **(game or (_LATENT if latent else _PLAIN)), "team": [team]}
+    experiment = {
+        "rounds": rounds,
+        "trials": 3,
+        "seed": 0,
+        **(game or (_COLLISIONS if collisions else _LATENT if latent else _PLAIN)),
+        "team": [team],
+    }
     with tempfile.TemporaryDirectory(prefix="unspoken-") as scratch:
 
         def play(name: str, **options: Any) -> Results:

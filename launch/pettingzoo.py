@@ -7,9 +7,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from unspoken.agents.grouped import Observations
 from unspoken.environment.match import Match
-from unspoken.environment.world.information import Information, KnowsName, brief, usual_knowledge
+from unspoken.environment.world.information import Information, KnowsName, brief
 from unspoken.launch.errors import InputError, suggest
+from unspoken.launch.experiments.knowledge import check_knows, check_problem
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.protocol.messages import Reply, Wake, read_array
 from unspoken.protocol.orders import Orders, pack_orders
@@ -22,7 +24,9 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
     """An episode is one trial, and `reset(seed=s)` starts trial 0 of a run with that seed. Later resets go on from it.
 
     An observation has the coming round's `state` and, where the problem shows it, the last `joint_action` (-1 before
-    the first). The infos of `reset` hold each player's `briefing`. `regret` is for the experimenter alone.
+    the first), `collided` (1, 0, or -1 if it was not seen) and `draw`.
+
+    The infos of `reset` hold each player's `briefing`. `regret` is for the experimenter alone.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"name": "unspoken_v1", "render_modes": ["ansi", "human"]}
@@ -38,11 +42,15 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
             raise InputError(f"{study.label}: an environment is one game, so remove the sweep")
         if (named := problem_named(problem)) is None:
             raise InputError(f"problem {problem!r} is not known. {suggest(problem, PROBLEMS, 'problems')}")
-        if knows not in (None, *get_args(KnowsName)):
-            raise InputError(f'knows must be "means", "count" or "nothing", not {knows!r}')
         game = self._game = study.points[0].game
-        self._information = Information(named, game.tails, knows or usual_knowledge(game))
-        self._shows_actions = PROBLEMS[self._information.problem].shows_actions
+        if knows not in (None, *get_args(KnowsName)):
+            raise InputError(f"knows {knows!r} is not known. {suggest(knows, game.knowledge)}")
+        # A plain game has nothing to tell.
+        told = check_knows("knows", None if len(game.knowledge) == 1 else knows, game)
+        self._information, self._shown = (
+            Information(check_problem("problem", named, game), game.tails, told),
+            PROBLEMS[named],
+        )
         self._seed, self._trial = study.points[0].seed, -1
         self.possible_agents = [f"player_{player}" for player in range(game.players)]
         self.agents: list[str] = []
@@ -66,6 +74,7 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
         self._match = Match(self._game, self._information.problem, self._seed, [self._trial], hashed=False)
         self._last_round = "no round has been played"
         self.agents = list(self.possible_agents)
+        self._sensed: dict[str, Observation] = {name: self._sense(None) for name in self.agents}
         self._advance()
         briefings = brief(self._game, self._information, self._seed, self._trial)
         infos = {name: {"briefing": briefing} for name, briefing in zip(self.agents, briefings, strict=True)}
@@ -82,7 +91,8 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
                 )
         arms = [int(actions[name]) for name in names]
         for player, wake in self._due:
-            joint_arm, unknown = np.array([arms[player] * match.joint.strides[player]]), match.joint.others(player)
+            own = self._game.coordinate(player)
+            joint_arm, unknown = np.array([arms[player] * match.joint.strides[own]]), match.joint.others(own)
             orders = Orders(np.array([self._state]), joint_arm, visits=1, unknown=unknown)
             match.accept(player, wake, Reply(*pack_orders(orders), "", b""))
         state, rewards, over = self._state, self._advance(), match.finished
@@ -114,18 +124,34 @@ class BanditEnv(ParallelEnv):  # type: ignore[misc]
         while not self._due and not self._match.finished:
             for player, wake in self._match.advance():
                 if wake.rewards:
-                    rewards[self.possible_agents[player]] = read_array(wake.rewards, "<f8").item()
+                    name, seen = self.possible_agents[player], Observations(wake, self._shown, self._game.joint_arms)
+                    rewards[name], self._sensed[name] = seen.rewards.item(), self._sense(seen)
                 if wake.cells:
                     self._due.append((player, wake))
                     self._state: int = read_array(wake.states, "<i4").item()
         return rewards
 
+    def _sense(self, seen: Observations | None) -> Observation:
+        """What the problem shows of the last round's collision."""
+        draw = np.asarray(seen.draws).item() if seen and self._shown.shows_draws else 0.0
+        collided = np.asarray(seen.collided).item() if seen and (self._shown.shows_collisions or draw) else -1
+        shown = {"collided": np.int64(collided)} if self._shown.senses else {}
+        return shown | ({"draw": np.array(draw)} if self._shown.shows_draws else {})
+
     def _observations(self, arms: list[int]) -> dict[str, Observation]:
         return {
-            name: {"state": np.int64(self._state)} | ({"joint_action": np.array(arms)} if self._shows_actions else {})
+            name: {"state": np.int64(self._state)}
+            | ({"joint_action": np.array(arms)} if self._shown.shows_actions else {})
+            | self._sensed[name]
             for name in self.possible_agents
         }
 
     def _observation_space(self) -> Any:
-        shown = {"joint_action": spaces.MultiDiscrete(np.add(self._game.arms, 1), start=[-1] * self._game.players)}
-        return spaces.Dict({"state": spaces.Discrete(self._game.states)} | (shown if self._shows_actions else {}))
+        shown = {"state": spaces.Discrete(self._game.states)}
+        if self._shown.shows_actions:
+            shown["joint_action"] = spaces.MultiDiscrete(np.add(self._game.arms, 1), start=[-1] * self._game.players)
+        if self._shown.senses:
+            shown["collided"] = spaces.Discrete(3, start=-1)
+        if self._shown.shows_draws:
+            shown["draw"] = spaces.Box(-np.inf, np.inf, (), np.float64)
+        return spaces.Dict(shown)

@@ -20,7 +20,7 @@ class Results(SavedRun):
         return cls(run.path, run.manifest, run.groups)
 
     def frame(self, table: str = "trials") -> Any:
-        """A pandas frame with the rows of trials.csv, curves.csv, coordination.csv or metrics.csv."""
+        """A pandas frame with the rows of a CSV file, such as trials.csv or curves.csv."""
         return frame(self, table)
 
     def figure(self, name: str = "regret") -> "Figure":

@@ -8,7 +8,7 @@ import numpy as np
 
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.messages import VERSION, ProtocolError, Start, read_array
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import PROBLEMS, TABLE_PROBLEMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,9 @@ class Briefing:
 
     `cluster_means` has shape (clusters, joint arms). It and `clusters` are None where the team is not told them.
     Every arm has E|X − μ|^(1 + epsilon) ≤ v. `shared_seed` is the same for all players of the trial.
+
+    `players` is how many there are, and `rank` this one's number. In a collision game each of those and `shared_seed`
+    is None unless the team is told it, and every player is player 0 of a game with its own `arms` alone.
     """
 
     player: int
@@ -29,13 +32,15 @@ class Briefing:
     sigma: float
     epsilon: float
     v: float
-    shared_seed: int
+    shared_seed: int | None
     private_seed: int
+    players: int | None = None
+    rank: int | None = None
 
     @property
-    def shared_seed32(self) -> int:
+    def shared_seed32(self) -> int | None:
         """For libraries that take only 32 bits, such as scikit-learn and `numpy.random.RandomState`."""
-        return self.shared_seed % 2**32
+        return None if self.shared_seed is None else self.shared_seed % 2**32
 
     @property
     def private_seed32(self) -> int:
@@ -49,7 +54,8 @@ def pack_briefings(briefings: Sequence[Briefing]) -> Start:
     """One player's briefings for a group, which differ only in their means and seeds."""
     first = briefings[0]
     means = [briefing.cluster_means for briefing in briefings if briefing.cluster_means is not None]
-    return Start(
+    shared = [briefing.shared_seed for briefing in briefings if briefing.shared_seed is not None]
+    start = Start(
         version=VERSION,
         player=first.player,
         arms=np.array(first.arms, "<i8").tobytes(),
@@ -61,15 +67,21 @@ def pack_briefings(briefings: Sequence[Briefing]) -> Start:
         sigma=float(first.sigma),
         epsilon=float(first.epsilon),
         v=float(first.v),
-        shared_seeds=np.array([briefing.shared_seed for briefing in briefings], "<i8").tobytes(),
+        shared_seeds=np.array(shared, "<i8").tobytes(),
         private_seeds=np.array([briefing.private_seed for briefing in briefings], "<i8").tobytes(),
     )
+    if first.problem in TABLE_PROBLEMS:  # its `arms` and `player` say the rest
+        return start
+    return start._replace(players=first.players or 0, rank=-1 if first.rank is None else first.rank)
 
 
 def unpack_briefings(start: Start) -> list[Briefing]:
     arms = tuple(read_array(start.arms, "<i8").tolist())
-    shared = read_array(start.shared_seeds, "<i8").tolist()
-    private = read_array(start.private_seeds, "<i8", len(shared)).tolist()
+    private = read_array(start.private_seeds, "<i8").tolist()
+    shared = (
+        read_array(start.shared_seeds, "<i8", len(private)).tolist() if start.shared_seeds else [None] * len(private)
+    )
+    players, rank = (len(arms), start.player) if start.problem in TABLE_PROBLEMS else (start.players, start.rank)
     sizes = (*arms, start.rounds, start.states, len(shared))
     if min(sizes) < 1 or not 0 <= start.player < len(arms) or start.problem not in PROBLEMS:
         raise ProtocolError("the briefing describes no possible game")
@@ -90,6 +102,8 @@ def unpack_briefings(start: Start) -> list[Briefing]:
             v=start.v,
             shared_seed=shared[trial],
             private_seed=private[trial],
+            players=players or None,
+            rank=None if rank < 0 else rank,
         )
         for trial in range(len(shared))
     ]

@@ -18,7 +18,7 @@ class ProtocolError(Exception):
 
 
 class Start(NamedTuple):
-    """To a player: its briefings for one group of trials."""
+    """To a player: its briefings for one group of trials. The last two fields are for collision games."""
 
     version: int
     player: int
@@ -33,6 +33,8 @@ class Start(NamedTuple):
     v: float
     shared_seeds: bytes
     private_seeds: bytes
+    players: int = 0
+    rank: int = -1
 
 
 class Ready(NamedTuple):
@@ -46,7 +48,8 @@ class Wake(NamedTuple):
     """To a player: what it has seen since its last wake, and the cells whose orders have lapsed, if any are needed.
 
     Each reported visit has a key, cell × joint arms + the intended joint arm, and a reward. Where the problem shows
-    joint actions, `differences` has (place in `keys`, joint arm played) for each visit that went otherwise.
+    joint actions, `differences` has (place in `keys`, joint arm played) for each visit that went otherwise. Where
+    it shows a collision, that has (place, 1), and `draws` has the reward lost in each if the problem shows it.
     """
 
     round: int
@@ -56,6 +59,7 @@ class Wake(NamedTuple):
     states: bytes
     cells: bytes
     visits: bytes
+    draws: bytes = b""
 
 
 class Reply(NamedTuple):
@@ -80,12 +84,20 @@ Message = Start | Ready | Wake | Reply | Failure
 Expected = TypeVar("Expected", bound=Message)
 
 _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Start, Ready, Wake, Reply, Failure)}
-_FIELD_TYPES = {name: [str, *kind.__annotations__.values()] for name, kind in _KINDS.items()}
+# The fields that have defaults come last, and are left off together where they hold those.
+_OPTIONAL = {kind: tuple(kind._field_defaults.values()) for kind in _KINDS.values()}
+_REQUIRED = {kind: len(kind._fields) - len(optional) for kind, optional in _OPTIONAL.items()}
+_FIELD_TYPES = {
+    name: [[str, *kind.__annotations__.values()][: 1 + count] for count in (_REQUIRED[kind], len(kind._fields))]
+    for name, kind in _KINDS.items()
+}
 _MESSAGE_TYPES = frozenset(_KINDS.values())
 
 
 def encode(message: Message) -> bytes:
-    data: bytes = msgpack.packb((type(message).__name__, *message))
+    kind, required = type(message), _REQUIRED[type(message)]
+    fields = message[:required] if message[required:] == _OPTIONAL[kind] else message
+    data: bytes = msgpack.packb((kind.__name__, *fields))
     if len(data) > MAX_MESSAGE_BYTES:  # ZeroMQ would drop it in silence
         raise ProtocolError(
             f"a {type(message).__name__} of {len(data) / 2**20:,.0f} MB is over the limit of "
@@ -112,10 +124,10 @@ def _message(items: list[Any]) -> Message:
     name = items[0]
     if name in ("Start", "Ready") and items[1:2] != [VERSION]:
         raise ProtocolError(f"the other end does not speak protocol version {VERSION}")
-    if [*map(type, items)] != _FIELD_TYPES[name]:
+    if [*map(type, items)] not in _FIELD_TYPES[name]:
         fields = ", ".join(f"{field} ({kind.__name__})" for field, kind in _KINDS[name].__annotations__.items())
         raise ProtocolError(f"a {name} message must hold {fields}")
-    message: Message = tuple.__new__(_KINDS[name], items[1:])
+    message: Message = _KINDS[name](*items[1:])
     return message
 
 

@@ -40,6 +40,12 @@ FIGURE_1 = {
 # With this seed, player 0's private bit in trial 0 is 1. The team is optimal only if both play it.
 MATCHING = {"rounds": 30, "arms": [2, 2], "rewards": {"means": [0, 0, 0, 1], "scale": 0}, "trials": 1, "seed": 4}
 SMALL = {"rounds": 300, "arms": [2, 3], "rewards": {"means": "uniform", "scale": 0.1}}
+COLLISIONS = {
+    "rounds": 10_000,
+    "arms": {"players": 3, "each": 9},
+    "rewards": {"means": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9], "noise": "bernoulli"},
+    "collisions": {},
+}
 COMMAND = [sys.executable, "-m", "unspoken.launch"]
 
 

@@ -8,6 +8,7 @@ from unspoken.agents.estimators.clusters import Clusters
 from unspoken.agents.estimators.estimator import Estimator, Hold, Interval
 from unspoken.agents.estimators.intervals import Intervals
 from unspoken.agents.estimators.kl import KL, bernoulli_kl
+from unspoken.agents.estimators.kl_ucb import KLUCBIndices, kl_upper
 from unspoken.agents.estimators.likelihoods import Likelihoods
 from unspoken.agents.estimators.median_of_means import MedianOfMeans
 from unspoken.agents.estimators.running import Mean, Truncated
@@ -22,11 +23,13 @@ __all__ = [
     "Hold",
     "Interval",
     "Intervals",
+    "KLUCBIndices",
     "Likelihoods",
     "Mean",
     "MedianOfMeans",
     "Truncated",
     "bernoulli_kl",
     "growing_counts",
+    "kl_upper",
     "robust_estimator",
 ]

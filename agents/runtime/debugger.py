@@ -7,13 +7,16 @@ from types import FrameType
 from typing import Any
 
 from unspoken.agents.runtime.adapters.indices import IndexAgent
+from unspoken.agents.runtime.adapters.vector import VectorGroup
+
+_OUR_OWN = IndexAgent.decide.__code__, VectorGroup.decide.__code__
 
 
 def stop_at_next_decision() -> None:
     """Enter the debugger on the first line of the next call to an agent's `act`, `decide` or `index`."""
 
     def watch(frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_name not in ("act", "decide", "index") or frame.f_code is IndexAgent.decide.__code__:
+        if frame.f_code.co_name not in ("act", "decide", "index") or frame.f_code in _OUR_OWN:
             return None
         debugger = pdb.Pdb(readrc=False, nosigint=True)
         debugger.set_trace(frame)

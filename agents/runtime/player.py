@@ -13,8 +13,7 @@ from unspoken.agents.agent import Agent
 from unspoken.agents.errors import IllegalArmError, PullError, RefusalError
 from unspoken.agents.grouped import GroupAgent
 from unspoken.agents.index import Index
-from unspoken.agents.runtime.adapters.grouped import GroupAdapter
-from unspoken.agents.runtime.adapters.plain import PlainAdapter
+from unspoken.agents.runtime.adapters.choice import Adapter, adapter_for
 from unspoken.agents.runtime.adapters.scripts import ScriptAdapter
 from unspoken.agents.runtime.code import Code
 from unspoken.agents.runtime.sharing import (
@@ -26,10 +25,9 @@ from unspoken.agents.runtime.sharing import (
 )
 from unspoken.agents.runtime.tracebacks import explain
 from unspoken.agents.script import Script
+from unspoken.agents.vector import VectorAgent
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.messages import DATE, RECORD, Failure, ProtocolError, Reply, Wake, encode, read_array
-
-Adapter = GroupAdapter | PlainAdapter | ScriptAdapter
 
 
 class Player:
@@ -93,21 +91,11 @@ class Player:
             # A group's one instance holds all its trials anyway.
             self._sharing = (
                 SharingCheck([], [])
-                if issubclass(kind, GroupAgent)
+                if issubclass(kind, GroupAgent | VectorAgent)
                 else SharingCheck(*_own_code(self._code, kind, self._estimator))
             )
             self._sharing.check()
-        briefings = self._briefings
-        if issubclass(kind, Script):
-            self._adapter = ScriptAdapter(briefings, kind, self._params_of)
-        elif issubclass(kind, Agent):
-            self._adapter = PlainAdapter(briefings, lambda trial: kind(briefings[trial], **self._params_of(trial)))
-        elif issubclass(kind, Index):
-            from unspoken.agents.runtime.adapters.indices import IndexAgent
-
-            self._adapter = GroupAdapter(briefings, IndexAgent(briefings, kind, self._params_of))
-        else:
-            self._adapter = GroupAdapter(briefings, kind(briefings, **self._params_of(0)))
+        self._adapter = adapter_for(kind, self._briefings, self._params_of)
         return self._adapter
 
     def _params_of(self, trial: int) -> dict[str, Any]:

@@ -3,24 +3,28 @@
 import difflib
 import inspect
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from unspoken.agents.agent import Agent
 from unspoken.agents.errors import RefusalError
-from unspoken.agents.grouped import GroupAgent
-from unspoken.agents.index import Index
+from unspoken.agents.runtime.adapters.choice import INTERFACES
 from unspoken.agents.runtime.code import Code
 from unspoken.agents.runtime.tracebacks import explain
-from unspoken.agents.script import Script
+from unspoken.agents.vector import VectorAgent
 from unspoken.protocol.problems import PROBLEMS, problem_named
 
 
 class Traits(NamedTuple):
+    """`states_problem` is whether the class has a `problem` other than its interface's default."""
+
     problem: str
     groupable: bool
     decides_every_round: bool
     settles: bool = False
     assumes_normal_noise: bool = False
+    assumes_unit_means: bool = False
+    assumes_spare_arm: bool = False
+    states_problem: bool = True
 
 
 def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -46,8 +50,9 @@ def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
     """Raises `RefusalError` unless `kind` is an agent that takes these parameters, if they are given."""
-    if not (isinstance(kind, type) and issubclass(kind, Agent | GroupAgent | Script | Index)):
-        raise RefusalError("it must be a subclass of unspoken.agents.Agent, Script, Index or GroupAgent")
+    if not (isinstance(kind, type) and issubclass(kind, INTERFACES)):
+        raise RefusalError("it must be a subclass of unspoken.agents.Agent, Script, Index, VectorAgent or GroupAgent")
+    kind = cast(Any, kind)
     if inspect.isabstract(kind):
         raise RefusalError(f"it must define {' and '.join(sorted(kind.__abstractmethods__))}")
     problem = problem_named(kind.problem)
@@ -55,8 +60,9 @@ def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
     if params is not None:
         _check_params(inspect.signature(kind), params)
-    hints = (bool(getattr(kind, name, False)) for name in ("settles", "assumes_normal_noise"))
-    return Traits(problem, bool(kind.groupable), issubclass(kind, Agent), *hints)
+    hints = (bool(getattr(kind, name, False)) for name in Traits._fields[3:-1])
+    stated = next(base for base in kind.__mro__ if "problem" in vars(base)) not in INTERFACES
+    return Traits._make((problem, bool(kind.groupable), issubclass(kind, Agent | VectorAgent), *hints, stated))
 
 
 def _check_params(signature: inspect.Signature, params: Mapping[str, Any]) -> None:

@@ -6,14 +6,15 @@ The code has C functions that take bare addresses and sizes, so it does not depe
 import inspect
 import pickle
 import sys
+from types import ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba import carray, cfunc, float64, int64
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 from numba.types import CPointer, voidptr
 
-from unspoken.environment.engine import place_orders, play_rounds
+from unspoken.environment.engine import game_interface, place_orders, play_rounds
 from unspoken.environment.engine.machine_code import AXES, PLACE, PLAY, Kinds, target_machine
 from unspoken.environment.engine.tables import Book, World
 from unspoken.protocol.orders import HEAD
@@ -24,22 +25,34 @@ _FROM_LIBC = {"pow"}
 
 def register_rules(**options: Any) -> None:
     """Let compiled code call every function of the rules."""
-    for module in (play_rounds, place_orders):
-        for _, function in inspect.getmembers(module, inspect.isfunction):
-            if function.__module__ == module.__name__:
-                register_jitable(**options)(function)
+    for module in (play_rounds, place_orders, *game_interface.RULES.values()):
+        for function in _functions(module):
+            register_jitable(**options)(function)
+    for function in _functions(game_interface):
+
+        def choose(game: Any, *_: Any, name: str = function.__name__) -> Any:
+            return getattr(game_interface.BY_ARRAYS[game.instance_class], name)
+
+        overload(function, jit_options=options, strict=False)(choose)
+
+
+def _functions(module: ModuleType) -> list[Any]:
+    return [each for _, each in inspect.getmembers(module, inspect.isfunction) if each.__module__ == module.__name__]
 
 
 def _table_reader(kinds: Kinds) -> Any:
     """From addresses and shapes to the world and the book. It is written out, as numba has no loop over types."""
+    names: dict[str, Any] = {"carray": carray, "World": World, "Book": Book, "Game": kinds[0], "__name__": __name__}
     arrays = []
-    for place, (_, axes) in enumerate(kinds):
+    for place, (dtype, axes) in enumerate(kinds[1]):
+        names[f"dtype_{place}"] = dtype
         shape = "".join(f"shapes[{place * AXES + axis}], " for axis in range(axes))
-        arrays.append(f"carray(addresses[{place}], ({shape}), dtype_{place})")
-    world, book = ", ".join(arrays[: len(World._fields)]), ", ".join(arrays[len(World._fields) :])
-    names = {"carray": carray, "World": World, "Book": Book, "__name__": __name__}
-    names |= {f"dtype_{place}": dtype for place, (dtype, _) in enumerate(kinds)}
-    return register_jitable(**_LEAN)(eval(f"lambda addresses, shapes: (World({world}), Book({book}))", names))
+        arrays.append(f"carray(addresses[{place}], ({shape}), dtype_{place}), ")
+    in_book = len(arrays) - len(Book._fields)
+    after_game = in_book - len(World._fields[2:])
+    game, rest, book = map("".join, (arrays[1:after_game], arrays[after_game:in_book], arrays[in_book:]))
+    reader = eval(f"lambda addresses, shapes: (World({arrays[0]} Game({game}), {rest}), Book({book}))", names)
+    return register_jitable(**_LEAN)(reader)
 
 
 def _entries(kinds: Kinds) -> dict[str, Any]:

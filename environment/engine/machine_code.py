@@ -22,7 +22,7 @@ from unspoken.protocol import orders
 PLAY, PLACE = "unspoken_play", "unspoken_place"
 AXES = 3  # the most that a table has
 
-Kinds = tuple[tuple[np.dtype[Any], int], ...]  # the type and the number of axes of each table
+Kinds = tuple[type, tuple[tuple[np.dtype[Any], int], ...]]  # the game's tuple, and each table's type and number of axes
 
 _INTEGER, _TABLES = ctypes.c_int64, [ctypes.c_void_p] * 2
 _SIGNATURES = {
@@ -39,12 +39,13 @@ class BoundRules:
     """
 
     def __init__(self, world: World, book: Book) -> None:
-        self._arrays = arrays = (*world, *book)
+        self._arrays = arrays = (*world.arrays(), *book)
         assert all(array.flags.c_contiguous and array.flags.aligned for array in arrays)
         self._addresses = np.array([array.ctypes.data for array in arrays], np.uintp)
         self._shapes = np.array([array.shape + (0,) * (AXES - array.ndim) for array in arrays], np.int64)
+        kinds: Any = type(world.game), tuple((array.dtype, array.ndim) for array in arrays)
         with _lock:
-            engine = _load(tuple((array.dtype, array.ndim) for array in arrays))
+            engine = _load(kinds)
         self.play, self.place = (
             functools.partial(
                 signature(engine.get_function_address(name)), self._addresses.ctypes.data, self._shapes.ctypes.data

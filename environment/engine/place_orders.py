@@ -50,7 +50,7 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
     After a fault, the match's `fault` is the cell to blame.
     """
     match, owner, outcome = book.match[0], book.slots[slot], PLACED
-    everyone, own = (1 << len(world.parts)) - 1, 1 << owner["player"]
+    everyone, own = match["everyone"], owner["own"]
     lockstep = match["round"] >= match["lockstep_from"]
     for number in range(len(rows)):
         row = rows[number]
@@ -74,7 +74,7 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
         order["until"] = min(until, FOREVER if lockstep else match["lockstep_from"])
         order["unknown"], order["mode"] = unknown & ~own, mode
         order["states_others"] = unknown | own != everyone
-        enter_step(here, order, book.steps[cell, slot, 0], 0)
+        enter_step(book, cell, slot, 0)
         match["expiry"] = min(match["expiry"], order["until"])
         if mode != SILENT and not world.drawn[owner["stream"], cell // match["states"]]:
             outcome = NEEDS_NOISE
@@ -92,7 +92,7 @@ def _file_cycle(world: World, book: Book, slot: int, row: Ints, corridors: Float
     order = book.orders[cell, slot]
     while length < steps and row[HEAD + steps + length] > 0:
         joint_arm = row[HEAD + length]
-        if not 0 <= joint_arm < len(world.scale):
+        if not 0 <= joint_arm < world.parts.shape[1]:
             return BAD_ARM
         step = book.steps[cell, slot, length]
         step["joint_arm"], step["part"] = joint_arm, world.parts[book.slots[slot]["player"], joint_arm]

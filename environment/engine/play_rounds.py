@@ -8,28 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unspoken.environment.engine.tables import ADDITIVE, BERNOULLI, NEVER, Book, World
-from unspoken.protocol.arrays import Ints
+from unspoken.environment.engine import game_interface
+from unspoken.environment.engine.tables import NEVER, NO_SIGNAL, Book, Visit, World
 from unspoken.protocol.orders import ALERT, FOREVER, SILENT, STAMP
 
 # What `play` returns, unless it is the trial in which a replayed player left the record.
 REACHED, BLOCKED = -1, -2
 
 
-class _Visit(NamedTuple):
-    """One round of one trial."""
-
-    trial: Any
-    column: Any  # the round's place in the block
-    cell: Any
-    joint_arm: Any
-
-
 class _Settings(NamedTuple):
     """Copies of what never changes in a match, which can stay in registers."""
 
     reward_kind: int
-    shows_actions: bool
+    shows_signals: bool
+    shows_draws: bool
     watched: bool
 
 
@@ -37,7 +29,7 @@ def play(world: World, book: Book, stop: int) -> int:
     """Play rounds before `stop`, within the block. On BLOCKED, the slots that must be woken are marked due."""
     match = book.match[0]
     states, replayed, chaser = np.uint64(match["states"]), match["replayed"], match["chaser"]
-    settings = _Settings(match["reward_kind"], match["shows_actions"], match["watched"])
+    settings = _Settings(match["reward_kind"], match["shows_signals"], match["shows_draws"], match["watched"])
     while match["round"] < stop:
         if match["expiry"] <= match["round"]:
             _expire(book)
@@ -47,19 +39,20 @@ def play(world: World, book: Book, stop: int) -> int:
         column = np.uint64(match["round"] - match["block_start"])
         for trial in range(np.uint64(len(book.trials))):
             cell = trial * states + world.states[trial, column] if states > 1 else trial
-            here = book.cells[cell]
-            steady, joint_arm = here["visits"] < here["steady_until"], np.uint64(here["coming"])
+            here, visit = book.cells[cell], Visit(trial, column, cell)
+            steady = here["visits"] < here["steady_until"]
             if replayed:
-                recorded = np.uint64(world.actions[trial, column])
-                if joint_arm != np.uint64(world.parts[np.uint64(book.slots[0]["player"]), recorded]):
+                if _leaves_record(world, book, visit):
                     return np.int64(trial)  # type: ignore[return-value]
-                steady, joint_arm = steady and recorded == here["played"], recorded
-            world.actions[trial, column] = joint_arm
+                steady &= _repeats_record(world, book, visit)
+            for word in range(game_interface.words(world.game)):
+                world.actions[trial, column, word] = book.picks[cell, word]
             here["visits"] += 1
             if not steady:
-                _visit(world, book, settings, _Visit(trial, column, cell, joint_arm))
+                _visit(world, book, settings, visit)
             elif here["observed"]:
-                _visit_steadily(world, book, settings, _Visit(trial, column, cell, joint_arm))
+                _visit_steadily(world, book, settings, visit)
+            game_interface.count(world.game, visit)
             score = book.trials[trial]
             score["regret"] += here["gap"]
             score["optimal"] += here["optimal"]
@@ -71,38 +64,44 @@ def play(world: World, book: Book, stop: int) -> int:
     return REACHED
 
 
-def reward(world: World, kind: int, cluster: int, joint_arm: int, mean: float, draw: float) -> Any:
-    if kind == ADDITIVE:
-        return mean + world.scale[joint_arm] * draw
-    if kind == BERNOULLI:
-        return 1.0 if draw < mean else 0.0
-    start, count = world.sample_spans[cluster, joint_arm, 0], world.sample_spans[cluster, joint_arm, 1]
-    return world.samples[start + int(draw * count)]
-
-
 def current_cell(world: World, match: Any, trial: int) -> Any:
     column = np.uint64(match["round"] - match["block_start"])
     return np.uint64(trial) * np.uint64(match["states"]) + world.states[np.uint64(trial), column]
 
 
-def enter_step(here: Any, order: Any, step: Any, number: Any) -> None:
-    here["coming"] += step["part"] - order["part"]
+def enter_step(book: Book, cell: Any, slot: Any, number: Any) -> None:
+    here, order, step = book.cells[cell], book.orders[cell, slot], book.steps[cell, slot, number]
+    book.picks[cell, book.slots[slot]["word"]] += step["part"] - order["part"]
     here["steady_until"] = 0
     order["step"], order["intended"], order["part"] = number, step["joint_arm"], step["part"]
     order["changes"] = min(order["ends"], here["visits"] + step["repeats"]) if order["length"] > 1 else order["ends"]
 
 
-def _visit(world: World, book: Book, settings: _Settings, visit: _Visit) -> None:
-    """Show each slot its view of the visit, and advance its order."""
-    trial, column, cell, joint_arm = visit
-    here, cluster = book.cells[cell], world.clusters[cell]
-    visits, mean = here["visits"], world.means[trial, cluster, joint_arm]
+def _leaves_record(world: World, book: Book, visit: Visit) -> Any:
+    owner = book.slots[0]
+    recorded = world.actions[visit.trial, visit.column, owner["word"]]
+    return book.orders[visit.cell, 0]["part"] != world.parts[owner["player"], recorded]
+
+
+def _repeats_record(world: World, book: Book, visit: Visit) -> bool:
+    """Take the recorded action as the cell's. Returns whether it was the last visit's too."""
+    same = True
+    for word in range(game_interface.words(world.game)):
+        same &= book.picks[visit.cell, word] == world.actions[visit.trial, visit.column, word]
+        book.picks[visit.cell, word] = world.actions[visit.trial, visit.column, word]
+    return same
+
+
+def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
+    """Show each player its view of the visit, and advance its order."""
+    trial, column, cell = visit
+    here = book.cells[cell]
+    visits = here["visits"]
     disagreed, observed, states_others, steady_until = False, False, False, np.uint32(NEVER)
     for slot in range(np.uint64(len(book.slots))):
-        order = book.orders[cell, slot]
-        different = order["intended"] != joint_arm
-        surprised = different and _stated_otherwise(world.parts, order, joint_arm)
-        disagreed |= surprised
+        order, owner = book.orders[cell, slot], book.slots[slot]
+        view = game_interface.view_of(world.game, world, visit, owner["player"], order)
+        disagreed |= view.surprised and order["states_others"]
         states_others |= order["states_others"]
         steady_until = min(steady_until, order["changes"])
         if settings.watched:
@@ -112,26 +111,27 @@ def _visit(world: World, book: Book, settings: _Settings, visit: _Visit) -> None
 
         lapses = False
         if order["mode"] != SILENT:
-            observed, owner = True, book.slots[slot]
-            if different and settings.shows_actions:
-                book.differences[slot, owner["differences"], 0] = owner["pending"]
-                book.differences[slot, owner["differences"], 1] = joint_arm
-                owner["differences"] += np.uint64(1)
-                lapses, steady_until = surprised and order["mode"] == ALERT, np.uint32(1)
-            earned = _report(world, book, settings, visit, slot, mean)
+            observed, order["arm"], order["mean"] = True, view.arm, view.mean
+            draw = _draw(world, book, settings, visit, slot)
+            earned = draw if view.paid else 0.0
+            shown = view.signal != NO_SIGNAL and (settings.shows_signals or (settings.shows_draws and draw != earned))
+            if shown:
+                _signal(book, settings, slot, view.signal, draw)
+                lapses = view.surprised and order["mode"] == ALERT
+            _report(world, book, visit, slot, earned)
             if order["has_corridors"]:
                 sums = book.corridors[cell, slot, book.steps[cell, slot, order["step"]]["first_alike"]]
                 lapses |= _leaves(book.corridors[cell, slot, order["step"]], sums, earned)
+            if shown or order["has_corridors"] or not view.paid:
                 steady_until = np.uint32(1)
 
         if lapses or visits == order["ends"]:
             _lapse(book, slot, cell, book.match[0]["round"] + 1)
         elif visits == order["changes"]:
-            following = np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0)
-            enter_step(here, order, book.steps[cell, slot, following], following)
+            enter_step(book, cell, slot, np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0))
 
-    gap = world.best[trial, cluster] - mean
-    here["steady_until"], here["played"], here["mean"], here["gap"] = steady_until - 1, joint_arm, mean, gap
+    gap = game_interface.gap(world.game, world, visit)
+    here["steady_until"], here["gap"] = steady_until - 1, gap
     here["optimal"], here["disagreed"], here["observed"] = gap == 0, disagreed, observed
     score = book.trials[trial]
     score["states_others"] |= states_others
@@ -139,31 +139,33 @@ def _visit(world: World, book: Book, settings: _Settings, visit: _Visit) -> None
         score["first_disagreement"] = book.match[0]["round"]
 
 
-def _visit_steadily(world: World, book: Book, settings: _Settings, visit: _Visit) -> None:
+def _visit_steadily(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
     for slot in range(np.uint64(len(book.slots))):
         if book.orders[visit.cell, slot]["mode"] != SILENT:
-            _report(world, book, settings, visit, slot, book.cells[visit.cell]["mean"])
+            _report(world, book, visit, slot, _draw(world, book, settings, visit, slot))
 
 
-def _report(world: World, book: Book, settings: _Settings, visit: _Visit, slot: Any, mean: float) -> Any:
-    """Add the visit to the slot's next wake, and return its reward."""
-    trial, column, cell, joint_arm = visit
+def _draw(world: World, book: Book, settings: _Settings, visit: Visit, slot: Any) -> float:
+    order, stream = book.orders[visit.cell, slot], book.slots[slot]["stream"]
+    return game_interface.draw(world.game, world, visit, settings.reward_kind, stream, order["arm"], order["mean"])
+
+
+def _signal(book: Book, settings: _Settings, slot: Any, signal: int, draw: float) -> None:
+    """Add a signal to the visit that is reported next."""
     owner = book.slots[slot]
-    draw, place = world.noise[owner["stream"], trial, column], owner["pending"]
-    earned = reward(world, settings.reward_kind, world.clusters[cell], joint_arm, mean, draw)
-    book.keys[slot, place] = cell * np.uint64(len(world.scale)) + book.orders[cell, slot]["intended"]
+    place = owner["differences"]
+    book.differences[slot, place, 0], book.differences[slot, place, 1] = owner["pending"], signal
+    if settings.shows_draws:
+        book.draws[slot, place] = draw
+    owner["differences"] = place + np.uint64(1)
+
+
+def _report(world: World, book: Book, visit: Visit, slot: Any, earned: float) -> None:
+    """Add the visit to the player's next wake."""
+    owner = book.slots[slot]
+    place = owner["pending"]
+    book.keys[slot, place] = visit.cell * np.uint64(world.parts.shape[1]) + book.orders[visit.cell, slot]["intended"]
     book.rewards[slot, place], owner["pending"] = earned, place + np.uint64(1)
-    return earned
-
-
-def _stated_otherwise(parts: Ints, order: Any, joint_arm: int) -> bool:
-    """Whether a coordinate that the order states was not the one played."""
-    if not order["states_others"]:
-        return False
-    for player in range(np.uint64(len(parts))):
-        if not order["unknown"] >> player & 1 and parts[player, order["intended"]] != parts[player, joint_arm]:
-            return True
-    return False
 
 
 def _leaves(corridor: Any, sums: Any, earned: float) -> Any:

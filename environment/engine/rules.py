@@ -21,7 +21,9 @@ class Rules:
         self._due, self._pending, self._different, self._lapsed = (
             book.slots[name].data for name in ("due", "pending", "differences", "lapsed")
         )
-        fields = zip(book.keys, book.rewards, book.differences, book.lapsed, book.lapsed_visits, strict=True)
+        fields = zip(
+            book.keys, book.rewards, book.differences, book.lapsed, book.lapsed_visits, book.draws, strict=True
+        )
         self._fields = [[row.ravel().data for row in rows] for rows in fields]
 
     def __reduce__(self) -> tuple[type["Rules"], tuple[World, Book]]:
@@ -64,7 +66,7 @@ class Rules:
         return outcome == NEEDS_NOISE
 
     def _wake(self, slot: int, round: int, states: bytes, lapsed: int) -> tuple[int, Wake]:
-        keys, rewards, differences, cells, visits = self._fields[slot]
+        keys, rewards, differences, cells, visits, draws = self._fields[slot]
         pending, different = self._pending[slot], self._different[slot]
         self._pending[slot] = self._different[slot] = 0
         return self._players[slot], Wake(
@@ -75,6 +77,7 @@ class Rules:
             states,
             cells[:lapsed].tobytes(),
             visits[:lapsed].tobytes(),
+            draws[:different].tobytes(),
         )
 
 

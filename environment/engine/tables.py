@@ -3,15 +3,14 @@
 A *slot* is the place of a player in these tables. A run has every player in its own slot, and a replay one in slot 0.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from unspoken.protocol.arrays import Floats, Ints, Records
 
-BLOCK = 15_000  # rounds drawn and recorded at a time; not a power of two, whose rows would collide in the CPU cache
-
 ADDITIVE, BERNOULLI, RESAMPLED = range(3)
+NO_SIGNAL = -1
 NEVER = 2**32 - 1  # a count of visits
 
 
@@ -28,13 +27,17 @@ MATCH = _record(
     fault="i8",  # the cell of an order that was refused
     reward_kind="i8",
     lockstep_from="i8",  # from this round on, every order is cut to one visit
-    shows_actions="?",
+    everyone="i8",  # the mask of all the coordinates that an order names
+    shows_signals="?",
+    shows_draws="?",
     chaser="?",
     replayed="?",  # joint actions are read from the record
     watched="?",  # intentions are kept
 )
 SLOT = _record(
     player="i8",
+    own="i8",  # its bit among those coordinates
+    word="u8",  # of the action, that its arm goes into
     stream="u8",  # of noise; a common reward is one stream for all
     pending="u8",  # visits not yet reported
     differences="u8",
@@ -51,8 +54,10 @@ ORDER = _record(
     length="u4",
     step="u4",
     intended="u4",
-    part="i4",  # this player's term in the number of the intended joint arm
+    part="i4",  # this player's term in its word of the action
     unknown="u4",
+    arm="u4",  # this and the mean are those of the last visit's `View`
+    mean="f8",
     mode="i1",
     timed="?",
     has_corridors="?",
@@ -62,14 +67,11 @@ ORDER = _record(
 CELL = _record(
     visits="u4",
     steady_until="u4",  # before this count no order can change, so a visit repeats the last but for its rewards
-    coming="i4",  # the joint arm of the next visit: the sum of the orders' parts
     idle="u1",  # lapsed orders
     # The rest describe the last visit.
     observed="?",
     optimal="?",
     disagreed="?",
-    played="u4",
-    mean="f8",
     gap="f8",
 )
 STEP = _record(
@@ -89,17 +91,33 @@ INTENTION = _record(joint_arm="i4", unknown="i4")
 class World(NamedTuple):
     """The hidden side of a group of trials, and the current block of rounds."""
 
-    parts: Ints  # (players, joint arms): each player's term in the number of a joint arm
-    clusters: Ints  # (cells,)
-    means: Floats  # (trials, clusters, joint arms)
-    best: Floats  # (trials, clusters)
-    scale: Floats  # (joint arms,)
-    samples: Floats
-    sample_spans: Ints  # (clusters, joint arms, start and count)
+    parts: Ints  # (players, joint arms): each player's term in its word of the action
+    game: Any  # the arrays of one kind of game: see game_interface.py
     states: Ints  # (trials, block + 1); an adaptive nature fills in the next round's
-    noise: Floats  # (streams, trials, block)
+    noise: Floats  # (streams, trials, block × lanes)
     drawn: Ints  # (streams, trials): whether the block's noise is there; silent orders need none
-    actions: Ints  # (trials, block)
+    actions: Ints  # (trials, block, words)
+
+    def arrays(self) -> tuple[Any, ...]:
+        return self.parts, *self.game, *self[2:]
+
+
+class Visit(NamedTuple):
+    """One round of one trial."""
+
+    trial: Any
+    column: Any  # the round's place in the block
+    cell: Any
+
+
+class View(NamedTuple):
+    """What a visit holds for one player."""
+
+    arm: Any  # whose draw it gets
+    mean: float  # of that draw
+    paid: bool  # whether the draw is its reward, and not 0
+    signal: int  # what some problems show of how the visit differed from the order, or NO_SIGNAL
+    surprised: bool  # whether that ends an order on alert
 
 
 class Book(NamedTuple):
@@ -109,36 +127,41 @@ class Book(NamedTuple):
     slots: Records  # (slots,) SLOT
     trials: Records  # (trials,) TRIAL
     cells: Records  # (cells,) CELL
+    picks: Ints  # (cells, words): the action of the next visit, which is the sum of the orders' parts
     orders: Records  # (cells, slots) ORDER
     steps: Records  # (cells, slots, steps) STEP
     corridors: Records  # (cells, slots, steps) CORRIDOR
     first_steps: Ints  # (joint arms,): scratch, for finding a step's `first_alike`
     queue: Ints  # (slots, cells)
-    keys: Ints  # (slots, capacity): this and the next five are the fields of the next wake
+    keys: Ints  # (slots, capacity): this and the next six are the fields of the next wake
     rewards: Floats  # (slots, capacity)
     differences: Ints  # (slots, capacity, 2)
+    draws: Floats  # (slots, capacity), where the problem shows them
     current_states: Ints  # (trials,)
     lapsed: Ints  # (slots, cells)
     lapsed_visits: Ints  # (slots, cells)
     intentions: Records  # (slots, trials, block) INTENTION, when watched
 
 
-def open_book(world: World, slots: int, capacity: int, watched: bool) -> Book:
+def open_book(world: World, states: int, slots: int, capacity: int, watched: bool, draws: bool) -> Book:
     """A book in which no cell has an order yet. A wake can report up to `capacity` visits."""
-    (trials, block), cells = world.actions.shape, len(world.clusters)
+    trials, block, words = world.actions.shape
+    cells = trials * states
     book = Book(
         match=np.zeros(1, MATCH),
         slots=np.zeros(slots, SLOT),
         trials=np.zeros(trials, TRIAL),
         cells=np.zeros(cells, CELL),
+        picks=np.zeros((cells, words), np.int32),
         orders=np.zeros((cells, slots), ORDER),
         steps=np.zeros((cells, slots, 1), STEP),
         corridors=np.zeros((cells, slots, 1), CORRIDOR),
-        first_steps=np.zeros(len(world.scale), np.int64),
+        first_steps=np.zeros(world.parts.shape[1], np.int64),
         queue=np.tile(np.arange(cells), (slots, 1)),
         keys=np.zeros((slots, capacity), np.int32),
         rewards=np.zeros((slots, capacity), np.float64),
         differences=np.zeros((slots, capacity, 2), np.int32),
+        draws=np.zeros((slots, capacity * draws), np.float64),
         current_states=np.zeros(trials, np.int32),
         lapsed=np.zeros((slots, cells), np.int64),
         lapsed_visits=np.zeros((slots, cells), np.int64),
@@ -151,7 +174,7 @@ def open_book(world: World, slots: int, capacity: int, watched: bool) -> Book:
 
 
 class Block(NamedTuple):
-    """Consecutive rounds of a group, each (trials, rounds). `states` is None where the seed alone gives them."""
+    """`actions` is (trials, rounds, words). `states` is (trials, rounds), or None where the seed alone gives them."""
 
     actions: Ints
     states: Ints | None

@@ -1,33 +1,27 @@
-"""The description of a game, and the hidden world that a seed draws from it for each trial."""
+"""What every game has, and what each kind of game must say for itself."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal
 
 import numpy as np
 
+from unspoken.environment.world.means import Means
 from unspoken.environment.world.nature import Nature, Uniform
 from unspoken.environment.world.noise import Law, Resampled, Tails
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.problems import Problem
 
-
-class BestAndGap(NamedTuple):
-    """One best joint arm, placed at random, with all the others a gap below it."""
-
-    best: float
-    gap: float
-
-
-Means = Literal["uniform"] | BestAndGap | Floats
 Assignment = Literal["blocks", "random"] | Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Game:
-    """Given `means` are (clusters, joint arms), `scale` is (joint arms,) and a given `assignment` is (states,).
+class Game(ABC):
+    """`arms` has each player's count. `scale` is (joint arms,), and a given `assignment` is (states,).
 
-    Under a `Resampled` law, `means` must be that law's.
     `noise_floor` is the size of noise that players are told of if the real noise would be lost in rounding.
     """
 
@@ -44,31 +38,69 @@ class Game:
     nature: Nature = field(default_factory=Uniform)
     noise_floor: float = 0.0
 
+    problems: ClassVar[Mapping[str, Problem]]
+    block: ClassVar[int]
+    """The rounds that are drawn and recorded at a time."""
+
     @property
     def players(self) -> int:
         return len(self.arms)
 
     @property
     def joint_arms(self) -> int:
-        return math.prod(self.arms)
+        """How many a player can name."""
+        return math.prod(self.named_arms)
 
     @property
     def is_data(self) -> bool:
         return isinstance(self.law, Resampled)
 
+    @property
+    @abstractmethod
+    def named_arms(self) -> tuple[int, ...]:
+        """The `arms` of a briefing: the coordinates of what a player names in an order."""
+
+    @abstractmethod
+    def coordinate(self, player: int) -> int:
+        """The `player` of its briefing: its own place among those."""
+
+    @property
+    @abstractmethod
+    def words(self) -> int:
+        """How many numbers record a round's action. Each is below `joint_arms`."""
+
+    @abstractmethod
+    def word(self, player: int) -> int:
+        """The one that holds this player's arm."""
+
+    @property
+    @abstractmethod
+    def lanes(self) -> int:
+        """How many draws a stream of noise has for each round."""
+
+    @abstractmethod
+    def streams(self, problem: str) -> list[int]:
+        """Each player's stream of noise."""
+
+    @property
+    @abstractmethod
+    def knowledge(self) -> Sequence[str]:
+        """What a team's `knows` may be, with the default first."""
+
+    @abstractmethod
+    def block_bytes(self, problem: str) -> int:
+        """The memory of one trial's block. It sets the size of groups, which players can see."""
+
+    @abstractmethod
     def draw_means(self, seed: str, trial: int) -> Floats:
-        """(clusters, joint arms). Each cluster has its own stream, so games of other sizes share what they can."""
-        if isinstance(self.means, np.ndarray):
-            return self.means
-        means = np.empty((self.clusters, self.joint_arms))
-        for cluster, row in enumerate(means):
-            rng = generator(seed, "means", trial, cluster)
-            if isinstance(self.means, BestAndGap):
-                row[:] = self.means.best - self.means.gap
-                row[rng.integers(len(row))] = self.means.best
-            else:
-                row[:] = rng.random(len(row))
-        return means
+        """(rows, joint arms)."""
+
+    def own_arms(self, action: Sequence[int]) -> tuple[int, ...]:
+        """Each player's arm, from a round's words."""
+        return tuple(
+            int(np.unravel_index(action[self.word(player)], self.named_arms)[self.coordinate(player)])
+            for player in range(self.players)
+        )
 
     def draw_assignment(self, seed: str, trial: int) -> Ints:
         """Each state's cluster."""

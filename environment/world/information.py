@@ -10,7 +10,7 @@ from unspoken.environment.world.seeds import generator, player_seed
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 
-KnowsName = Literal["means", "count", "nothing"]
+KnowsName = Literal["means", "count", "nothing", "players", "rank"]
 Knows = KnowsName | Mapping[str, Any]  # or {"error": the deviation of a normal error on the means}
 
 
@@ -23,29 +23,28 @@ class Information:
     knows: Knows
 
 
-def usual_knowledge(game: Game) -> KnowsName:
-    return "means" if game.latent and not game.is_data else "nothing"
-
-
 def brief(game: Game, information: Information, seed: str, trial: int) -> list[Briefing]:
     """Each player's briefing for one trial."""
-    knows = information.knows if game.latent else "nothing"
+    knows = information.knows
     error = knows["error"] if isinstance(knows, Mapping) else 0.0
-    means = None if knows in ("count", "nothing") else _told_means(game, error, seed, trial)
+    means = _told_means(game, error, seed, trial) if game.latent and knows not in ("count", "nothing") else None
+    ranked = knows == "rank" or "rank" not in game.knowledge  # a game that never hides it
     return [
         Briefing(
-            player=player,
-            arms=game.arms,
+            player=game.coordinate(player),
+            arms=game.named_arms,
             rounds=game.rounds,
             problem=information.problem,
             states=game.states,
-            clusters=None if knows == "nothing" else game.clusters,
+            clusters=game.clusters if game.latent and knows != "nothing" else None,
             cluster_means=means,
             sigma=information.tails.sigma,
             epsilon=information.tails.epsilon,
             v=information.tails.v,
-            shared_seed=player_seed(seed, "shared", trial),
+            shared_seed=player_seed(seed, "shared", trial) if ranked else None,
             private_seed=player_seed(seed, "private", trial, player),
+            players=game.players if ranked or knows == "players" else None,
+            rank=player if ranked else None,
         )
         for player in range(game.players)
     ]

@@ -59,8 +59,11 @@ def _copy_of(algorithm: str) -> tuple[str, str]:
     import inspect
 
     from unspoken.agents.catalogue import BUILT_IN, built_in_named
+    from unspoken.protocol.problems import COLLISION_PROBLEMS
 
     if (name := built_in_named(algorithm)) is None:
         raise InputError(f"--from: `{algorithm}` is not built in. {suggest(algorithm, BUILT_IN, 'algorithms')}")
-    experiment = (_STARTER / "copy.toml").read_text("utf-8").replace("CLASS", BUILT_IN[name].name)
-    return experiment.replace("BUILT-IN", name), Path(inspect.getfile(BUILT_IN[name].load())).read_text("utf-8")
+    kind = BUILT_IN[name].load()
+    template = "copy-collisions.toml" if kind.problem in COLLISION_PROBLEMS else "copy.toml"
+    experiment = (_STARTER / template).read_text("utf-8").replace("CLASS", kind.__name__)
+    return experiment.replace("BUILT-IN", name), Path(inspect.getfile(kind)).read_text("utf-8")

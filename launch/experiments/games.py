@@ -3,24 +3,27 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.environment.world.game import Assignment, BestAndGap, Game, Means
+from unspoken.environment.world.collision_game import CollisionGame
+from unspoken.environment.world.game import Assignment, Game
+from unspoken.environment.world.means import extremes
 from unspoken.environment.world.nature import NATURES, Custom, Given, Nature, Weighted
-from unspoken.environment.world.noise import LAWS, Bernoulli, Law, Tails, derive_tails, scaled_moment
+from unspoken.environment.world.noise import Tails
+from unspoken.environment.world.table_game import TableGame
 from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.precision import check_floor, noise_floor
-from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Weights
+from unspoken.launch.experiments.laws import build_noise, check_moment, checked_floor, refuse_keys
+from unspoken.launch.experiments.means import build_means, listed_rows
+from unspoken.launch.experiments.schema import Collisions, Experiment, Latent, Weights
 from unspoken.launch.usercode.nature import UserNature
 from unspoken.protocol.arrays import Floats
 
-_ROUNDING = 1.01  # a stated v may fall this far short of the true moment
 _DATA_KEYS = ("reward", "players", "state", "decimal", "missing", "labels")
-_LAW_KEYS = ("means", "noise", "scale", "shape", "probability")
+_LAW_KEYS = ("means", "noise", "scale", "shape", "shapes", "probability")
 
 
 class Names(NamedTuple):
@@ -32,26 +35,57 @@ class Names(NamedTuple):
     dropped: int
 
 
-def build_game(experiment: Experiment, inputs: Inputs) -> tuple[Game, Names | None]:
-    rewards, latent = experiment.rewards, experiment.latent
+def build_game(experiment: Experiment, inputs: Inputs, drawn: Floats | None = None) -> tuple[Game, Names | None]:
+    """`drawn` has the means that a function gave for the first trials of a stored run."""
+    rewards = experiment.rewards
+    if experiment.collisions and (experiment.latent or rewards.data):
+        raise SettingError(
+            "collisions", f"cannot be combined with {'[latent]' if experiment.latent else 'rewards.data'}"
+        )
     if rewards.data is not None:
         return _data_game(experiment, inputs.file("rewards.data", rewards.data), inputs)
-    _refuse_keys(rewards, _DATA_KEYS, "needs rewards.data, the CSV file to read")
+    refuse_keys(rewards, _DATA_KEYS, "needs rewards.data, the CSV file to read")
     if experiment.arms is None:
         raise SettingError("arms", "is missing. Write arms = [3, 3], with each player's number of arms")
-    arms = _arm_counts(experiment.arms)
-    states, clusters, assignment = _clusters(latent or Latent(states=1, clusters=1), rewards.means)
+    build = _collision_game if experiment.collisions else _table_game
+    return build(experiment, _arm_counts(experiment.arms), inputs, drawn), None
+
+
+def _table_game(experiment: Experiment, arms: tuple[int, ...], inputs: Inputs, drawn: Floats | None) -> Game:
+    latent, size = experiment.latent, math.prod(arms)
+    states, clusters, assignment = _clusters(
+        latent or Latent(states=1, clusters=1), listed_rows(experiment.rewards.means, arms)
+    )
     check_size(arms, states, clusters)
-    means = _means(rewards.means, math.prod(arms), clusters, latent is not None)
-    law, scale = _law(rewards, math.prod(arms), means)
+    wanted = f"{clusters} lists, one for each cluster, of" if latent else "one flat list of"
+    wanted += f" {size} means in joint-arm order, or nested in the shape {list(arms)}"
+    means = build_means(experiment, clusters if latent else None, arms, wanted, inputs, drawn)
+    law, scale, tails, floor = build_noise(experiment, size, means, inputs.stored)
     nature = _nature(latent.nature if latent else None, states, inputs)
-    largest = float(abs(scale).max())
-    floor = _floor("rewards.means", experiment, derive_tails(law, largest).sigma, _extremes(means), inputs)
-    tails = derive_tails(law, largest, floor, rewards.sigma, rewards.epsilon, rewards.v)
-    if not inputs.stored:
-        _check_moment(rewards, tails, _moment(law, largest, means, tails.epsilon))
-    game = Game(experiment.rounds, arms, means, law, scale, tails, bool(latent), states, clusters, assignment, nature)
-    return dataclasses.replace(game, noise_floor=floor), None
+    return TableGame(
+        experiment.rounds, arms, means, law, scale, tails, bool(latent), states, clusters, assignment, nature, floor
+    )
+
+
+def _collision_game(experiment: Experiment, arms: tuple[int, ...], inputs: Inputs, drawn: Floats | None) -> Game:
+    options, players, count = experiment.collisions or Collisions(), len(arms), arms[0]
+    if len(set(arms)) > 1 or count < players:
+        problem = "players who can collide share their arms, and need at least one each"
+        raise SettingError("arms", f"{problem}. Write arms = {{ players = {players}, each = {max(*arms, players)} }}")
+    if players > limits.COLLIDING_PLAYERS or count > limits.SHARED_ARMS:
+        raise SettingError("arms", f"the limit is {limits.COLLIDING_PLAYERS} players on {limits.SHARED_ARMS:,} arms")
+    listed = experiment.rewards.means
+    nested = isinstance(listed, list) and isinstance(listed[0], list)
+    per_player = nested if options.per_player is None else options.per_player
+    wanted = f"{players} lists, one for each player, of" if per_player else "one list of"
+    means = build_means(experiment, players if per_player else None, (count,), f"{wanted} {count} means", inputs, drawn)
+    if extremes(means).min() < 0:
+        raise SettingError("rewards.means", "must not be negative, or a collision, which pays 0, would be a gain")
+    law, scale, tails, floor = build_noise(experiment, count, means, inputs.stored)
+    shuffle = options.shuffle is not False
+    return CollisionGame(
+        experiment.rounds, arms, means, law, scale, tails, noise_floor=floor, per_player=per_player, shuffle=shuffle
+    )
 
 
 def check_size(arms: tuple[int, ...], states: int, clusters: int) -> None:
@@ -73,16 +107,10 @@ def _arm_counts(arms: schema.Arms) -> tuple[int, ...]:
     return (arms["each"],) * arms["players"] if isinstance(arms, dict) else tuple(arms)
 
 
-def _refuse_keys(rewards: Rewards, keys: tuple[str, ...], reason: str) -> None:
-    for key in keys:
-        if getattr(rewards, key) is not None:
-            raise SettingError(f"rewards.{key}", reason)
-
-
-def _clusters(latent: Latent, means: schema.Means | None) -> tuple[int, int, Assignment]:
+def _clusters(latent: Latent, listed_means: int | None) -> tuple[int, int, Assignment]:
     listed = latent.assignment if isinstance(latent.assignment, list) else []
     states = latent.states or len(listed)
-    clusters = latent.clusters or (len(_rows(means)) if isinstance(means, list) else max(listed, default=-1) + 1)
+    clusters = latent.clusters or listed_means or max(listed, default=-1) + 1
     if not states:
         raise SettingError("latent.states", "is missing. Write states = 50, for instance")
     if not clusters:
@@ -94,82 +122,6 @@ def _clusters(latent: Latent, means: schema.Means | None) -> tuple[int, int, Ass
     if max(listed) >= clusters:
         raise SettingError("latent.assignment", f"names cluster {max(listed)}; they are 0 to {clusters - 1}")
     return states, clusters, np.array(listed)
-
-
-def _rows(means: list[Any]) -> list[list[float]]:
-    return means if isinstance(means[0], list) else [means]
-
-
-def _means(means: schema.Means | None, joint_arms: int, clusters: int, latent: bool) -> Means:
-    if means is None:
-        raise SettingError(
-            "rewards.means", 'is missing. Write "uniform", a list of means, or { best = 0.9, gap = 0.1 }'
-        )
-    if not isinstance(means, list):
-        return BestAndGap(**means) if isinstance(means, dict) else means
-    tables = _rows(means)
-    if len(tables) != clusters or any(len(row) != joint_arms for row in tables):
-        wanted = f"{clusters} lists, one for each cluster, of" if latent else "one flat list of"
-        found = f"{len(tables)} of length {' and '.join(map(str, sorted({len(row) for row in tables})))}"
-        raise SettingError("rewards.means", f"must be {wanted} {joint_arms} means in joint-arm order; found {found}")
-    return np.array(tables)
-
-
-def _law(rewards: Rewards, joint_arms: int, means: Means) -> tuple[Law, Floats]:
-    name = rewards.noise or "normal"
-    keys = [field.name for field in dataclasses.fields(LAWS[name])]  # type: ignore[arg-type]
-    for key in ("scale", "shape", "probability"):
-        wanted = key in keys or (key == "scale" and name != "bernoulli")
-        if wanted and getattr(rewards, key) is None:
-            raise SettingError(f"rewards.{key}", f"is missing, and {name} noise needs it")
-        if not wanted:
-            _refuse_keys(rewards, (key,), f"does not apply to {name} noise; remove it, or set rewards.noise")
-    law = LAWS[name](**{key: getattr(rewards, key) for key in keys})
-    if law.tail_index < 1.01:
-        lacks = "has no mean" if law.tail_index <= 1 else "is too heavy to draw"
-        raise SettingError("rewards.shape", f"{name} noise of shape {rewards.shape:g} {lacks}; use 1.01 or more")
-    if name == "lognormal" and rewards.shape and rewards.shape > 10:
-        raise SettingError("rewards.shape", f"must be at most 10 for lognormal noise, not {rewards.shape:g}")
-    if rewards.scale is None:  # only bernoulli noise has none
-        if _extremes(means).min() < 0 or _extremes(means).max() > 1:
-            raise SettingError("rewards.means", "must lie between 0 and 1 for bernoulli rewards")
-        return law, np.ones(joint_arms)
-    if isinstance(rewards.scale, list) and len(rewards.scale) != joint_arms:
-        raise SettingError("rewards.scale", f"has {len(rewards.scale)} entries; give one number, or {joint_arms}")
-    if name != "spike" and np.min(rewards.scale) < 0:
-        raise SettingError("rewards.scale", f"must not be negative for {name} noise")
-    return law, np.broadcast_to(rewards.scale, joint_arms).astype(float)
-
-
-def _extremes(means: Means) -> Floats:
-    """(clusters, some joint arms): means that span those of any trial."""
-    if isinstance(means, np.ndarray):
-        return means
-    return np.array([[means.best - means.gap, means.best] if isinstance(means, BestAndGap) else [0.0, 1.0]])
-
-
-def _floor(key: str, experiment: Experiment, noise: float, means: Floats, inputs: Inputs) -> float:
-    floor = noise_floor(noise, means, experiment.rounds)
-    if not inputs.stored:
-        check_floor(key, floor, means, experiment.rounds)
-    return floor
-
-
-def _moment(law: Law, scale: float, means: Means, epsilon: float) -> float:
-    power = 1 + epsilon
-    if isinstance(law, Bernoulli) and isinstance(means, np.ndarray):
-        return float((means * (1 - means) ** power + (1 - means) * means**power).max())
-    if math.isinf(moment := scaled_moment(law, scale, power)):
-        problem = f"this noise has no finite moment of order {power:g}; epsilon must be below {law.tail_index - 1:g}"
-        raise SettingError("rewards.epsilon", problem)
-    return moment
-
-
-def _check_moment(rewards: Rewards, tails: Tails, moment: float) -> None:
-    if moment > tails.v * _ROUNDING:
-        problem = f"is {tails.v:g}, but E|X − μ|^{1 + tails.epsilon:g} reaches {moment:.4g}. Raise it, or leave it out"
-        problem += ", or state the epsilon that it is meant for" * (rewards.epsilon is None and tails.epsilon < 1)
-        raise SettingError("rewards.v", f"{problem}; to mislead a team on purpose, set v in its params")
 
 
 def _nature(nature: schema.Nature | None, states: int, inputs: Inputs) -> Nature:
@@ -189,7 +141,7 @@ def _nature(nature: schema.Nature | None, states: int, inputs: Inputs) -> Nature
 
 def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game, Names]:
     rewards, latent = experiment.rewards, experiment.latent or Latent()
-    _refuse_keys(rewards, _LAW_KEYS, "does not apply when rewards come from data; remove it")
+    refuse_keys(rewards, _LAW_KEYS, "does not apply when rewards come from data; remove it")
     if not rewards.reward or not rewards.players:
         key, example = ("players", '["origin", "carrier"]') if rewards.reward else ("reward", '"delay"')
         raise SettingError(f"rewards.{key}", f"is missing. Name columns of the data, as in {key} = {example}")
@@ -206,11 +158,11 @@ def _data_game(experiment: Experiment, path: Path, inputs: Inputs) -> tuple[Game
     nature = _nature(latent.nature or shares, states, inputs)
     epsilon = rewards.epsilon or 1.0
     moment = data.law.moment(1 + epsilon)
-    floor = _floor("rewards.reward", experiment, moment ** (1 / (1 + epsilon)), means, inputs)
+    floor = checked_floor("rewards.reward", experiment, moment ** (1 / (1 + epsilon)), means, inputs.stored)
     v = rewards.v or max(moment, floor ** (1 + epsilon))
     tails = Tails(rewards.sigma or v ** (1 / (1 + epsilon)), epsilon, v)
-    _check_moment(rewards, tails, moment)
-    game = Game(
+    check_moment(rewards, tails, moment)
+    game = TableGame(
         experiment.rounds,
         arms,
         means,

@@ -7,7 +7,7 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,10 @@ if TYPE_CHECKING:
 
 INPUTS = "record/inputs"
 IMPORT_PATH = "record/import-path.json"  # the folders under INPUTS from which modules were imported
+_FORMS = {
+    "": 'a class, as in "file.py:Class" or "module:Class"',
+    "rewards.means": 'a function, as in "file.py:function"',
+}
 
 
 @contextmanager
@@ -59,6 +63,7 @@ class Inputs:
         self.roots: set[Path] = set()
         self.secret: set[Path] = set()
         self.originals: dict[Path, Path] = {}
+        self.drawn_means = 0
         self._code: dict[Any, Code] = {}
         self._data: dict[tuple[Any, ...], Data] = {}
 
@@ -111,12 +116,18 @@ class Inputs:
                 self._data[path, *columns] = read_data(path, *columns)
         return self._data[path, *columns]
 
-    def code(self, key: str, reference: str | type) -> Code:
-        """The class that "file.py:Class", "module:Class" or a class object stands for."""
+    def hidden_code(self, key: str, reference: Any) -> Code:
+        """Code of the hidden world, whose file no player may read."""
+        code = self.code(key, reference)
+        self.secret |= {Path(source.filename) for name, source in code.sources.items() if name == code.module}
+        return code
+
+    def code(self, key: str, reference: str | Callable[..., Any]) -> Code:
+        """The class or function that "file.py:Class", "module:Class" or a class object stands for."""
         if reference not in self._code:
             with under_key(key):
                 code, path = (
-                    self._from_class(reference, key) if isinstance(reference, type) else self._named(key, reference)
+                    self._named(key, reference) if isinstance(reference, str) else self._from_class(reference, key)
                 )
             self._code[reference] = code
             self.files |= {
@@ -134,7 +145,7 @@ class Inputs:
     def _named(self, key: str, reference: str) -> tuple[Code, Path | None]:
         place, _, name = (part.strip() for part in reference.rpartition(":"))
         if not place or not all(map(str.isidentifier, name.split("."))):
-            raise InputError(f'{reference!r} must name a class, as in "file.py:Class" or "module:Class"')
+            raise InputError(f"{reference!r} must name {_FORMS.get(key, _FORMS[''])}")
         if place.endswith(".class"):
             from unspoken.launch.usercode.by_value import stored_code
 
@@ -165,7 +176,7 @@ class Inputs:
             f'no module `{module}` is installed or lies beside the experiment. For a file, write "file.py:Class"'
         )
 
-    def _from_class(self, kind: type, key: str) -> tuple[Code, Path | None]:
+    def _from_class(self, kind: Any, key: str) -> tuple[Code, Path | None]:
         filename = getattr(sys.modules.get(kind.__module__), "__file__", None)
         if filename and is_importable(kind):
             code, path = _code_in_module(kind.__module__, Path(filename).absolute(), kind.__qualname__)
@@ -177,8 +188,8 @@ class Inputs:
             return dataclasses.replace(code, constants=constants), path
         from unspoken.launch.usercode.by_value import code_by_value
 
-        code, folder = code_by_value(kind, self.folder, trusted=key == "latent.nature")
-        return code, folder / f"{kind.__name__}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"
+        code, folder = code_by_value(kind, self.folder, trusted=key in ("latent.nature", "rewards.means"))
+        return code, folder / f"{code.name}-{hashlib.sha256(code.pickled or b'').hexdigest()[:8]}.class"
 
 
 def _code_in_module(module: str, path: Path, name: str, stored: list[Path] | None = None) -> tuple[Code, Path | None]:

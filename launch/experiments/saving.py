@@ -6,12 +6,13 @@ from typing import Any
 
 import tomli_w
 
+from unspoken.environment.world.collision_game import CollisionGame
 from unspoken.launch.experiments.inputs import INPUTS, Inputs
 from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.teams import filled_team
 from unspoken.launch.players.roster import Roster
 
-_PATH_KEYS = ("algorithm", "files", "nature", "data", "estimator")
+_PATH_KEYS = ("algorithm", "files", "nature", "data", "estimator", "means")
 
 
 def copies(inputs: Inputs) -> dict[Path, str]:
@@ -39,7 +40,7 @@ def saved_experiment(study: Study, rosters: list[list[Roster]]) -> str:
     """TOML that repeats the run. A default that differs between sweep points is left to be derived again."""
     points = [_filled(point, teams) for point, teams in zip(study.points, rosters, strict=True)]
     settings = _relocated(_common(points, study.points[0].experiment.as_dict()), "", _references(study))
-    tables = [(f"[{key}]", settings.pop(key)) for key in ("rewards", "latent") if key in settings]
+    tables = [(f"[{key}]", settings.pop(key)) for key in ("rewards", "latent", "collisions") if key in settings]
     tables += [("[[team]]", team) for team in settings.pop("team")]
     tables += [("[sweep]", _saved_sweep(study))] if study.sweep else []
     return "\n".join([_inline(settings), *(f"{heading}\n{_inline(table)}" for heading, table in tables)])
@@ -70,6 +71,8 @@ def _filled(point: Point, rosters: list[Roster]) -> dict[str, Any]:
     if not game.is_data and game.latent:
         usual = {"states": game.states, "clusters": game.clusters, "assignment": "blocks", "nature": "uniform"}
         settings["latent"] = usual | settings["latent"]
+    if isinstance(game, CollisionGame):
+        settings["collisions"] = {"shuffle": game.shuffle, "per_player": game.per_player}
     settings["team"] = [filled_team(team, roster) for team, roster in zip(experiment.team, rosters, strict=True)]
     return settings
 
@@ -101,7 +104,7 @@ def _relocated(value: Any, key: str, references: dict[Any, str]) -> Any:
         }
     if isinstance(value, list):
         return [_relocated(entry, key, references) for entry in value]
-    if isinstance(value, type):
+    if callable(value):
         return references.get(value, f"{value.__module__}:{value.__qualname__}")
     if key in _PATH_KEYS and isinstance(value, str | Path):
         return references.get(str(value).strip(), str(value))

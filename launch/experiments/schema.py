@@ -1,10 +1,22 @@
 """The tables of an experiment, each value checked by itself. They also serve as the typed experiment in Python."""
 
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from annotated_types import Predicate
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, StrictStr, with_config
-from typing_extensions import TypedDict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    Strict,
+    StrictBool,
+    StrictInt,
+    StrictStr,
+    StringConstraints,
+    with_config,
+)
+from typing_extensions import TypeAliasType, TypedDict
 
 from unspoken.environment.world.information import KnowsName
 from unspoken.environment.world.nature import NATURES, NatureName
@@ -12,6 +24,7 @@ from unspoken.environment.world.noise import LAWS, LawName
 from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.values import (
     CLASS,
+    FUNCTION,
     LIST,
     LISTS,
     REFERENCE,
@@ -69,6 +82,10 @@ def _no_bare_list(nature: Any) -> Any:
     return nature
 
 
+def _scipy_spelling(noise: str) -> str:
+    return ":".join(part.strip() for part in noise.lower().split(":"))
+
+
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value] if value else []
 
@@ -82,7 +99,7 @@ Texts = Annotated[list[Text], Checked(must_be("a list of text"), tidy=_listed)]
 
 @with_config(_CLOSED)
 class EqualArms(TypedDict):
-    players: Annotated[int, whole(1, limits.PLAYERS)]
+    players: Annotated[int, whole(1, limits.COLLIDING_PLAYERS)]
     each: ArmCount
 
 
@@ -116,17 +133,39 @@ Arms = Annotated[
     either(LIST, TABLE),
 ]
 _Row = Annotated[list[Number], such_as("[0.2, 0.5, 0.9, 0.1]")]
-_ANY_MEANS = Checked(must_be('"uniform", a list of means or { best = 0.9, gap = 0.1 }'), tidy=spelt(["uniform"]))
+if TYPE_CHECKING:
+    Rows = list["list[float] | Rows"]
+else:
+    Rows = TypeAliasType(
+        "Rows",
+        Annotated[
+            list[Annotated[Annotated[_Row, LIST] | Annotated["Rows", LISTS], either(LIST, LISTS)]],
+            such_as("[[0.2, 0.9], [0.8, 0.1]]"),
+        ],
+    )
+ANY_MEANS = '"uniform", a list of means, { best = 0.9, gap = 0.1 } or "file.py:function"'
 Means = Annotated[
-    Annotated[Literal["uniform"], _ANY_MEANS, SINGLE]
+    Annotated[Literal["uniform"], Checked(must_be(ANY_MEANS), tidy=spelt(["uniform"])), SINGLE]
     | Annotated[_Row, LIST]
-    | Annotated[list[_Row], such_as("[[0.2, 0.9], [0.8, 0.1]]"), LISTS]
+    | Annotated[Rows, LISTS]
+    | Annotated[Text, REFERENCE]
+    | Annotated[Callable[..., Any], FUNCTION]
     | Annotated[OneBest, form("{ best = 0.9, gap = 0.1 }"), TABLE],
-    either(SINGLE, LIST, LISTS, TABLE),
+    either(SINGLE, LIST, LISTS, REFERENCE, FUNCTION, TABLE),
 ]
 Scale = Annotated[
     Annotated[Number, SINGLE] | Annotated[list[Number], such_as("[0.2, 0.2, 0.5, 0.2]"), LIST], either(SINGLE, LIST)
 ]
+Noise = Annotated[
+    Annotated[LawName, choice(LAWS, 'noise laws, besides "scipy:NAME",'), SINGLE]
+    | Annotated[
+        str,
+        Checked(must_be('"scipy:NAME"'), StringConstraints(pattern=r"^scipy:\w+$"), tidy=_scipy_spelling),
+        REFERENCE,
+    ],
+    either(SINGLE, REFERENCE),
+]
+Flag = Annotated[StrictBool, Checked(must_be("true or false"))]
 _Rule = Literal["blocks", "random"]
 _Cluster = Annotated[int, whole(0, limits.CLUSTERS - 1)]
 Assignment = Annotated[
@@ -179,9 +218,10 @@ class StatedTails(Section):
 
 class _Law(Section):
     means: Means | None = None
-    noise: Annotated[LawName, choice(LAWS, "noise laws")] | None = None
+    noise: Noise | None = None
     scale: Scale | None = None
     shape: Annotated[float, number(0, 1e6)] | None = None
+    shapes: Annotated[list[Number], Checked(must_be("a list of numbers"), Strict())] | None = None
     probability: Annotated[float, number(0, 1)] | None = None
 
 
@@ -206,6 +246,11 @@ class Latent(Section):
     nature: Nature | None = None
 
 
+class Collisions(Section):
+    shuffle: Flag | None = None
+    per_player: Flag | None = None
+
+
 class Team(Section):
     algorithm: Algorithms
     name: Annotated[Text, BeforeValidator(lambda name: str(name) if type(name) in (int, float) else name)] | None = None
@@ -222,6 +267,7 @@ class Experiment(Section):
     arms: Arms | None = None
     rewards: Rewards
     latent: Latent | None = None
+    collisions: Collisions | None = None
     team: Annotated[
         list[Team],
         BeforeValidator(lambda teams: [teams] if isinstance(teams, dict | Team) else teams),

@@ -22,6 +22,7 @@ from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, te
 from unspoken.launch.experiments.text_files import read_text
 from unspoken.launch.experiments.validation import validate
 from unspoken.launch.experiments.values import plain
+from unspoken.protocol.arrays import Floats
 
 ExperimentSource = str | PathLike[str] | Mapping[str, Any] | Experiment
 
@@ -74,10 +75,13 @@ def blaming(label: str, values: dict[str, Any] | None = None) -> Iterator[None]:
         raise InputError(f"{label}: {error}{where}") from None
 
 
-def read_study(source: ExperimentSource, *, stored: bool = False, **overrides: Any) -> Study:
+def read_study(
+    source: ExperimentSource, *, stored: bool = False, drawn: Mapping[int, Floats] | None = None, **overrides: Any
+) -> Study:
     """`overrides` replace top-level keys such as `rounds`, and any sweep over them, unless they are None.
 
-    A `stored` experiment is one that a run saved, and passed its checks then.
+    A `stored` experiment is one that a run saved, and passed its checks then. `drawn` has its points' means, where a
+    function drew them.
     """
     if isinstance(source, str | PathLike):
         path = _find(source)
@@ -103,11 +107,12 @@ def read_study(source: ExperimentSource, *, stored: bool = False, **overrides: A
         settings = {**settings, **overrides}
         settings.setdefault("seed", fresh_seed())
         expanded = list(expand(settings, sweep))
-    points = []
+    points: list[Point] = []
     for values, point_settings in expanded:
         with blaming(label, values):
             experiment = validate(point_settings)
-            points.append(Point(values, experiment, *build_game(experiment, inputs), _team_names(experiment)))
+            game, names = build_game(experiment, inputs, (drawn or {}).get(len(points)))
+            points.append(Point(values, experiment, game, names, _team_names(experiment)))
     return Study(name, label, settings, sweep, points, inputs)
 
 

@@ -28,7 +28,13 @@ def label(value: Any) -> Any:
         return {key: label(entry) for key, entry in value.items()}
     if isinstance(value, list):
         return [label(entry) for entry in value]
-    return value.__name__ if isinstance(value, type) else value if isinstance(value, bool | int | float) else str(value)
+    return (
+        value.__name__
+        if callable(value) and hasattr(value, "__name__")
+        else value
+        if isinstance(value, bool | int | float)
+        else str(value)
+    )
 
 
 def value_text(value: Any) -> str:

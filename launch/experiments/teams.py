@@ -1,25 +1,26 @@
 """Resolves each [[team]] into code, parameters and information, and refuses one that cannot play its game."""
 
 import dataclasses
-import math
 from typing import Any, TypeVar
 
 from unspoken.agents.catalogue import BUILT_IN, built_in_named
 from unspoken.agents.errors import RefusalError
+from unspoken.agents.runtime.adapters.choice import adapter_for
 from unspoken.agents.runtime.adapters.scripts import ScriptAdapter
 from unspoken.agents.runtime.traits import Traits, defaults
-from unspoken.environment.world.information import Information, brief, usual_knowledge
-from unspoken.environment.world.noise import Normal, Tails, derive_tails
+from unspoken.environment.world.information import Information, brief
+from unspoken.environment.world.noise import Tails
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits, schema
 from unspoken.launch.experiments.inputs import Inputs, under_key
+from unspoken.launch.experiments.knowledge import check_assumptions, team_information
 from unspoken.launch.experiments.study import Point, Study, blaming
-from unspoken.launch.experiments.validation import validate_tails
 from unspoken.launch.options import Options
 from unspoken.launch.players.inspection import inspect_member
 from unspoken.launch.players.roster import Member, Roster, code_digest
 
 _CELL_BYTES = 2500
+_VECTOR_BYTES = 200
 
 Entry = TypeVar("Entry")
 
@@ -125,25 +126,12 @@ def _roster(
     stored: bool,
 ) -> Roster:
     key, game = f"team[{index}]", point.game
-    problems = sorted({entry.problem for entry in traits if entry.problem})
-    if team.problem is None and len(problems) != 1:
-        reason = (
-            f"its algorithms are made for problems {' and '.join(problems)}" if problems else "its code is not here"
-        )
-        raise SettingError(f"{key}.problem", f'is needed, because {reason}. Write problem = "A", "B", "C" or "full"')
-    if team.knows not in (None, "nothing") and not game.latent:
-        raise SettingError(
-            f"{key}.knows", "applies only to a game with states and clusters; remove it, or add [latent]"
-        )
-    stated = _stated_tails(f"{key}.params", team)
-    knows = "means" if team.knows == {"error": 0} else team.knows or usual_knowledge(game)
-    information = Information(team.problem or problems[0], _tails(f"{key}.params", stated, point), knows)
+    information = team_information(key, team, point, members, traits)
     trial_bytes = game.states * (_CELL_BYTES + 64 * game.clusters) + 32 * game.clusters * game.joint_arms
     tables = [0]
     for player, (member, entry) in enumerate(zip(members, traits, strict=True)):
         try:
-            if entry.assumes_normal_noise and not (isinstance(game.law, Normal) or "sigma" in stated):
-                raise RefusalError("it assumes normal noise. To run it on other noise, set params = { sigma = ... }")
+            check_assumptions(entry, team, game)
             if member.label in BUILT_IN and member not in members[:player]:
                 tables.append(_try_out(member, point, information, player, stored))
         except RefusalError as error:
@@ -160,30 +148,6 @@ def _roster(
     )
 
 
-def _stated_tails(key: str, team: schema.Team) -> dict[str, float]:
-    tables = team.params if isinstance(team.params, list) else [team.params or {}]
-    for name in Tails._fields:
-        if any(table.get(name) != tables[0].get(name) for table in tables):
-            raise SettingError(
-                f"{key}.{name}", "is part of the team's briefing, so it must be the same for all players"
-            )
-    return validate_tails(key, {name: value for name, value in tables[0].items() if name in Tails._fields})
-
-
-def _tails(key: str, stated: dict[str, float], point: Point) -> Tails:
-    game = point.game
-    tails = game.tails._replace(**stated)
-    if "v" in stated or tails.epsilon == game.tails.epsilon:
-        return tails
-    # A bound on one moment is no bound on another.
-    v = derive_tails(game.law, float(abs(game.scale).max()), game.noise_floor, epsilon=tails.epsilon).v
-    if game.is_data:
-        v = game.tails.v ** ((1 + tails.epsilon) / (1 + game.tails.epsilon))
-    if math.isinf(v) or (game.is_data and tails.epsilon > game.tails.epsilon):
-        raise SettingError(f"{key}.v", f"is needed, because the rewards give no bound at epsilon = {tails.epsilon:g}")
-    return tails._replace(v=v)
-
-
 def _try_out(member: Member, point: Point, information: Information, player: int, stored: bool) -> int:
     """A built-in checks its parameters and its briefing as it starts. Returns the bytes that it keeps for an arm."""
     game, briefing = point.game, brief(point.game, information, point.seed, 0)[player]
@@ -195,7 +159,9 @@ def _try_out(member: Member, point: Point, information: Information, player: int
         )
     # A user's estimator is never imported here.
     params = member.params | ({"estimator": "catoni"} if member.code and member.code.estimator else {})
-    adapter = ScriptAdapter([briefing], BUILT_IN[member.label].load(), lambda trial: params)
+    adapter = adapter_for(BUILT_IN[member.label].load(), [briefing], lambda trial: params)
+    if not isinstance(adapter, ScriptAdapter):
+        return _VECTOR_BYTES
     adapter.start(states=1)
     adapter.resume(adapter.cells[0], 0)
     return sum(table.bytes_per_key for table in adapter.tables.live.values())

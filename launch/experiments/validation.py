@@ -6,15 +6,22 @@ from pydantic import ValidationError
 
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits
-from unspoken.launch.experiments.schema import Experiment, Latent, Rewards, Section, StatedTails, Team
+from unspoken.launch.experiments.schema import Collisions, Experiment, Latent, Rewards, Section, StatedTails, Team
 from unspoken.launch.experiments.values import TAGS
 
-_TABLES: dict[str, type[Section]] = {"": Experiment, "rewards": Rewards, "latent": Latent, "team": Team}
+_TABLES: dict[str, type[Section]] = {
+    "": Experiment,
+    "rewards": Rewards,
+    "latent": Latent,
+    "collisions": Collisions,
+    "team": Team,
+}
 _EXAMPLES = {
     "rounds": "rounds = 100_000, above the first table",
     "trials": "trials = 10, above the first table",
     "rewards": 'a [rewards] table, with means = "uniform", noise = "normal" and scale = 0.2 for instance',
     "latent": "a [latent] table, with states = 50 and clusters = 4 for instance",
+    "collisions": "a [collisions] table, which may be empty",
     "team": f'1 to {limits.TEAMS} [[team]] tables, each with a line such as algorithm = "mrucb-a"',
     "algorithm": 'algorithm = "mrucb-a"; `unspoken list` shows the others',
 }

@@ -4,6 +4,7 @@ import os
 import reprlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from annotated_types import GroupedMetadata, Interval, MinLen, Predicate
@@ -13,8 +14,8 @@ from unspoken.launch.errors import suggest
 from unspoken.launch.experiments import limits
 
 # The forms by which the members of a union are told apart.
-SINGLE, LIST, LISTS, TABLE, SEQUENCE, CLASS, REFERENCE = TAGS = [
-    Tag(f"<{form}>") for form in ("single", "list", "lists", "table", "sequence", "class", "reference")
+SINGLE, LIST, LISTS, TABLE, SEQUENCE, CLASS, FUNCTION, REFERENCE = TAGS = [
+    Tag(f"<{form}>") for form in ("single", "list", "lists", "table", "sequence", "class", "function", "reference")
 ]
 
 
@@ -103,7 +104,9 @@ def _forms(value: Any) -> list[Tag]:
         return [SEQUENCE, TABLE] if "sequence" in value else [TABLE]
     if isinstance(value, list):
         return [LISTS, LIST] if value and isinstance(plain(value[0]), list) else [LIST]
-    return [CLASS] if isinstance(value, type) else [REFERENCE] if isinstance(value, str) and ":" in value else []
+    if isinstance(value, type | FunctionType):
+        return [CLASS if isinstance(value, type) else FUNCTION]
+    return [REFERENCE] if isinstance(value, str) and ":" in value else []
 
 
 def as_whole(value: Any) -> Any:

@@ -113,7 +113,7 @@ class Replayer:
                 replay=replay,
                 watched=watched,
             )
-            layers = greet(process, starts(point.game, information, point.seed, trials[rows])[player])()
+            layers = greet(process, player, starts(point.game, information, point.seed, trials[rows])[player])()
             self.isolation |= {"landlock", "seccomp"} - set(layers)
             process.connected()
             serve(match, [process], watcher or Watcher())

@@ -21,7 +21,7 @@ from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.groups import Group
 from unspoken.launch.storage.saved_run import SavedRun, load_run
 from unspoken.protocol.messages import Reply, Wake
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import PROBLEMS, Problem
 
 MAX_ROUNDS = 100_000
 _USUAL_ROUNDS = 20
@@ -37,7 +37,9 @@ class _Step(NamedTuple):
     state: int
     intention: tuple[int | None, ...]
     played: tuple[int, ...]
-    rewards: list[float]
+    rewards: tuple[float, ...]
+    draws: tuple[float, ...]
+    paid: tuple[bool, ...]
 
 
 class _DoneError(Exception):
@@ -53,11 +55,8 @@ class _Tracer(Watcher):
     def paused(self, match: Match) -> None:
         # These rounds are in lockstep, so play pauses after each.
         if (round := match.round - 1) in self.rounds and round not in self.steps:
-            state, joint_arm = match.played(0, round)
-            rewards = match.draws.rewards(0, round, joint_arm)
-            self.steps[round] = _Step(
-                state, match.intention(match.players[0], 0, round), match.joint.split(joint_arm), rewards
-            )
+            (state, played), outcomes = match.played(0, round), zip(*match.draws.outcomes(0, round), strict=True)
+            self.steps[round] = _Step(state, match.intention(match.players[0], 0, round), played, *outcomes)
 
     def replied(self, player: int, wake: Wake, reply: Reply) -> None:
         for _, round, name, value in read_records(reply, wake.round, 1):
@@ -106,11 +105,11 @@ def trace_trial(
             )
         except PlayerError as error:
             notes += [] if debug and "BdbQuit" in error.cause else [f"In the replay, {error}"]
-    problem = PROBLEMS[told["problem"]]
+    problem, states_others = PROBLEMS[told["problem"]], game.named_arms == game.arms
     table = (
-        _everything(tracers, problem.common_reward)
+        _everything(tracers, problem.common_reward, states_others)
         if player is None
-        else _view(tracers[player], player, problem.shows_actions)
+        else _view(tracers[player], player, problem, states_others)
     )
     title = (
         f'team "{told["name"]}", problem {told["problem"]}, trial {trial}, rounds {window.start} to {window.stop - 1}'
@@ -154,43 +153,56 @@ def _forward_input(process: PlayerProcess) -> None:
     threading.Thread(target=forward, daemon=True).start()
 
 
-def _everything(tracers: dict[int, _Tracer], common_reward: bool) -> TextTable:
+def _everything(tracers: dict[int, _Tracer], common_reward: bool, states_others: bool) -> TextTable:
     rewards = ["reward"] if common_reward else [f"reward {player}" for player in tracers]
-    header = ["round", "state", *(f"{player} intends" for player in tracers), "played", *rewards, "", "recorded"]
+    stating = tracers if states_others else {}
+    header = ["round", "state", *(f"{player} intends" for player in stating), "played", *rewards, "", "recorded"]
     rows = []
     for round, step in sorted(
         {round: step for tracer in tracers.values() for round, step in tracer.steps.items()}.items()
     ):
-        intentions = [tracer.steps[round].intention if round in tracer.steps else () for tracer in tracers.values()]
+        intentions = [tracer.steps[round].intention if round in tracer.steps else () for tracer in stating.values()]
         differs = any(
             arm not in (None, real) for arms in intentions for arm, real in zip(arms, step.played, strict=False)
         )
+        colliding = [str(player) for player, paid in enumerate(step.paid) if not paid]
+        remark = f"{','.join(colliding)} collide" if colliding else "disagree" * differs
         recorded = "; ".join(
             f"{player}: {' '.join(one.records[round])}" for player, one in tracers.items() if one.records[round]
         )
         earned = [f"{reward: .4g}" for reward in step.rewards[: len(rewards)]]
         rows.append(
-            [
-                str(round),
-                str(step.state),
-                *map(arms_text, intentions),
-                arms_text(step.played),
-                *earned,
-                "disagree" * differs,
-                recorded,
-            ]
+            [str(round), str(step.state), *map(arms_text, (*intentions, step.played)), *earned, remark, recorded]
         )
     return TextTable(header, rows, len(header))
 
 
-def _view(tracer: _Tracer, player: int, shows_actions: bool) -> TextTable:
-    header = ["round", "state", "intends", "arm", *["joint action"] * shows_actions, "reward", "recorded"]
-    rows = [
-        [
-            *(str(round), str(step.state), arms_text(step.intention), str(step.played[player])),
-            *[arms_text(step.played)] * shows_actions,
-            *(f"{step.rewards[player]: .4g}", " ".join(tracer.records[round])),
-        ]
-        for round, step in tracer.steps.items()
+def _view(tracer: _Tracer, player: int, problem: Problem, states_others: bool) -> TextTable:
+    shown = {
+        "intends": states_others,
+        "joint action": problem.shows_actions,
+        "draw": problem.shows_draws,
+        "collided": problem.senses,
+    }
+    header = [
+        name
+        for name in ("round", "state", "intends", "arm", "joint action", "reward", "draw", "collided", "recorded")
+        if shown.get(name, True)
     ]
+    rows = []
+    for round, step in tracer.steps.items():
+        cells = {
+            "round": str(round),
+            "state": str(step.state),
+            "intends": arms_text(step.intention),
+            "arm": str(step.played[player]),
+            "joint action": arms_text(step.played),
+            "reward": f"{step.rewards[player]: .4g}",
+            "draw": f"{step.draws[player]: .4g}",
+            "collided": ("no" if step.paid[player] else "yes")
+            if problem.shows_collisions or step.draws[player]
+            else "?",
+            "recorded": " ".join(tracer.records[round]),
+        }
+        rows.append([cells[name] for name in header])
     return TextTable(header, rows, len(header))

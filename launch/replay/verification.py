@@ -150,5 +150,9 @@ def _verdicts(replayer: Replayer, team: str, groups: list[Group], player: int) -
 def _compare(replayed: Outcome, group: Group) -> None:
     rows = [group.outcome.trials.index(trial) for trial in replayed.trials]
     same_actions = replayed.digests == [group.outcome.digests[row] for row in rows]
-    if not same_actions or not np.allclose(replayed.regret, group.outcome.regret[rows], rtol=1e-9, atol=0):
+    again, saved = ({"regret": outcome.regret, **outcome.scores} for outcome in (replayed, group.outcome))
+    if not same_actions or not all(
+        name in saved and np.allclose(values, saved[name][rows], rtol=1e-9, atol=0, equal_nan=True)
+        for name, values in again.items()
+    ):
         raise DamageError(f"the saved results of {group.name} do not follow from its recorded actions")

@@ -42,7 +42,9 @@ def bounds(results: SavedRun, study: Study) -> Iterator[Bound]:
         index, point = results.teams.index(series.team), study.points[series.point]
         team, params = results.manifest["points"][series.point]["teams"][index], point.experiment.team[index].params
         algorithms = set(team["algorithms"])
-        if algorithms in ({"multiple-k-intervals-a"}, {"multiple-k-intervals-b"}):
+        if series.floor is not None:
+            yield _floor(series)
+        elif algorithms in ({"multiple-k-intervals-a"}, {"multiple-k-intervals-b"}):
             yield _latent(series, point, team)
         elif algorithms == {"mrucb-intervals"} and isinstance(params, dict) and params.get("estimator") == "truncated":
             yield _heavy_tailed(series, point, team, params)
@@ -55,6 +57,13 @@ def _bound(series: Series, theorem: str, value: float, note: str, assumptions: d
         if broken
         else Bound(series, theorem, value, note)
     )
+
+
+def _floor(series: Series) -> Bound:
+    value = float(np.mean(np.asarray(series.floor))) * log_horizon(series.rounds[-1])
+    note = "A lower bound as T grows, even for a central rule (Anantharam, Varaiya and Walrand, 1987)."
+    known = {"shared means, with Bernoulli rewards or normal noise of one scale": not math.isnan(value)}
+    return _bound(series, "asymptotic floor", value, note, known)
 
 
 def _means(series: Series, point: Point) -> Iterator[Floats]:

@@ -8,24 +8,25 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from unspoken.launch.errors import suggest
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.reporting.statistics import margin
-from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, panels
+from unspoken.launch.reporting.style import NUMBERS, add_legend, house_style, line_style, literal, marker, panels
 from unspoken.launch.reporting.sweep_figure import sweep_figure, sweep_pages
 from unspoken.launch.storage.report_files import FigureKind
 from unspoken.launch.storage.saved_run import SavedRun
 from unspoken.launch.storage.series import Series
-from unspoken.protocol.arrays import Floats
+from unspoken.protocol.arrays import Floats, Ints
 
 MAX_PANELS = 12
 MAX_METRICS = 12
 _DRAWABLE = 1e150  # a larger value stands for infinity, and its square would be
 _BAND = "Lines are means over trials, and bands their 95% confidence intervals."
+_FLOOR = " The grey line is the asymptotic floor, which a short run can stay below."
 
-Curve = Callable[[Series], Floats | None]
+Curve = Callable[[Series], Floats | Ints | None]
 
 
 class Plot(NamedTuple):
@@ -46,19 +47,27 @@ def plots(results: SavedRun) -> Iterator[Plot]:
             else (FigureKind.MORE_SWEEP.format(number=page + 1), "The sweep, continued")
         )
         yield Plot(name, title, "Bars are 95% confidence intervals.", functools.partial(sweep_figure, page=page))
-    yield Plot(FigureKind.REGRET, "Regret", _BAND, functools.partial(_curves, curve=_regret, label="regret"))
-    logarithmic = functools.partial(_curves, curve=_regret, label="regret", x="log", y="log")
+    yield Plot(FigureKind.REGRET, "Regret", _BAND + _FLOOR * any(map(_has_floor, results)), _regret_curves)
+    logarithmic = functools.partial(_regret_curves, scale="log")
     yield Plot(FigureKind.REGRET_LOG, "Regret on log axes", f"{_BAND} A slope of 1 is linear regret.", logarithmic)
     spread = (
         "A dot is a trial. With heavy tails the mean can mislead, so the median and 90th percentile are marked too."
     )
     yield Plot(FigureKind.FINAL_REGRET, "The spread of final regret", spread, _spread)
-    share = "The share of the rounds so far in which a best joint arm was played."
+    share = "The share of the rounds so far in which the team played at its best."
     yield Plot(FigureKind.OPTIMAL_PLAY, "Optimal play", share, _optimal_play)
     if any(_disagreements(series) is not None for series in results):
         caption = "Rounds so far in which an arm that one player stated for another was not played, sabotage included."
         draw = functools.partial(_curves, curve=_disagreements, label="disagreements", x="log", y="symlog")
         yield Plot(FigureKind.DISAGREEMENTS, "Disagreements", caption, draw)
+    if results.has_collisions:
+        caption = "So far, counting each player in each. A rule that talks makes some on purpose."
+        draw = functools.partial(
+            _curves, curve=lambda series: series.collisions, label="collisions", x="log", y="symlog"
+        )
+        yield Plot(FigureKind.COLLISIONS, "Collisions", caption, draw)
+        caption = "Players are sorted within each trial, from the one who earned most. The grey line is an equal share."
+        yield Plot(FigureKind.SHARES, "Each player's share of the reward", caption, _shares)
     names = sorted({name for series in results for name in series.metrics})
     for number, name in enumerate(names[:MAX_METRICS]):
         draw = functools.partial(_curves, curve=functools.partial(_metric, name=name), label=name, x="log")
@@ -75,8 +84,35 @@ def figure(results: SavedRun, name: str) -> Figure:
         return known[name].draw(results)
 
 
-def _regret(series: Series) -> Floats:
-    return series.regret
+def _has_floor(series: Series) -> bool:
+    return series.floor is not None and bool(series.floor.mean() > 0)
+
+
+def _regret_curves(results: SavedRun, scale: str = "linear") -> Figure:
+    figure = _curves(results, lambda series: series.regret, "regret", x=scale, y=scale)
+    for axes, series in zip(figure.axes, {series.point: series for series in results}.values(), strict=False):
+        if _has_floor(series):
+            rounds = series.rounds[series.rounds > 1]
+            (line,) = axes.plot(rounds, np.mean(np.asarray(series.floor)) * np.log(rounds), color="grey", linewidth=1)
+            axes.legend([line], ["asymptotic floor"], loc="upper left", fontsize="small")
+    return figure
+
+
+def _shares(results: SavedRun) -> Figure:
+    figure, grid = _by_point(results)
+    for axes, teams in grid:
+        for series in teams:
+            team, rewards = results.teams.index(series.team), -np.sort(-np.asarray(series.player_rewards), axis=1)
+            totals, places = rewards.sum(axis=1, keepdims=True), np.arange(1, rewards.shape[1] + 1)
+            shares = np.divide(rewards, totals, out=np.full(rewards.shape, 1 / len(places)), where=totals > 0)
+            axes.plot(places, shares.mean(axis=0), marker=marker(team), markersize=4, **line_style(team))
+        axes.axhline(1 / len(places), color="grey", linewidth=1)
+        axes.set_xlabel("player, by reward")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    grid[0][0].set(ylabel="share of the reward", ylim=(0, None))
+    add_legend(figure, {results.teams.index(series.team): series.team for series in results}, markers=True)
+    return figure
 
 
 def _disagreements(series: Series) -> Floats | None:

@@ -56,6 +56,7 @@ def write_report(results: SavedRun) -> list[str]:
         isolation=isolation_text(results.isolation),
         adaptive=any(not isinstance(point.game.nature, Oblivious) for point in study.points),
         summary=summary(results),
+        collisions=results.has_collisions,
         figures=figures,
         notices=[*study.dropped_rows, *faults, *_unshown_metrics(results)],
         briefings=_briefings(results),
@@ -112,7 +113,11 @@ def _render(results: SavedRun, plot: Plot, formats: tuple[str, ...]) -> dict[str
 def _describe(study: Study) -> str:
     point = study.points[0]
     game, rewards = point.game, point.experiment.rewards
-    parts = [f"{game.rounds:,} rounds", f"arms {'×'.join(map(str, game.arms))}"]
+    arms = f"arms {'×'.join(map(str, game.arms))}"
+    parts = [
+        f"{game.rounds:,} rounds",
+        f"{game.players} players on {game.arms[0]} arms" if point.experiment.collisions else arms,
+    ]
     if game.latent:
         parts.append(f"{game.states:,} states in {game.clusters:,} clusters")
     parts.append(f"rewards from {Path(rewards.data).name}" if rewards.data else f"{rewards.noise or 'normal'} noise")

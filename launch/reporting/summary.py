@@ -18,11 +18,15 @@ def tails_text(tails: Tails) -> str:
 
 def summary(results: SavedRun) -> TextTable:
     sweep = results.manifest["sweep"]
-    header = ["team", *sweep, "problem", "trials", "regret", "± s.e.", "median", "90%", "optimal", "disagree"]
+    header = ["team", *sweep, "problem", "trials", "regret", "± s.e.", "median", "90%", "optimal"]
+    header.append("collisions" if results.has_collisions else "disagree")
     rows = []
     for series in results:
-        regret, disagreements = series.final_regret, series.disagreements[:, -1]
-        stated = disagreements[~np.isnan(disagreements)]
+        regret, counts = (
+            series.final_regret,
+            (series.disagreements if series.collisions is None else series.collisions)[:, -1],
+        )
+        stated = counts[~np.isnan(counts)]
         quantiles = np.quantile(regret, [0.5, 0.9])
         figures = (regret.mean(), standard_error(regret), *quantiles)
         rows.append(

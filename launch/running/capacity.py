@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from unspoken.environment.engine.tables import BLOCK
 from unspoken.environment.metrics import curve_rounds
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.study import Study
@@ -77,8 +76,8 @@ def _player_bytes(task: Task, trials: int) -> int:
 def _job_bytes(task: Task, trials: int) -> int:
     game = task.game
     cells = trials * game.states
-    orders = game.players * (150 * cells + 72 * min(2**20, cells * game.joint_arms))
-    draws = trials * (min(BLOCK, game.rounds) * (8 * game.players + 6) + 24 * game.clusters * game.joint_arms)
+    orders = game.players * (2 * _MB + 150 * cells + 72 * min(2**20, cells * game.joint_arms))
+    draws = trials * (game.block_bytes(task.roster.information.problem) + 24 * game.clusters * game.joint_arms)
     return _PROCESS + orders + draws + game.players * _player_bytes(task, trials)
 
 

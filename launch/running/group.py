@@ -81,7 +81,7 @@ def play_group(
             recording(record_path(folder, task.name), game) as write_block,
         ):
             openings = starts(game, roster.information, task.seed, task.trials)
-            greetings = [greet(link, start) for link, start in zip(links, openings, strict=True)]
+            greetings = [greet(link, player, openings[player]) for player, link in enumerate(links)]
             problem, lockstep = roster.information.problem, task.options.lockstep
             match = Match(
                 game,

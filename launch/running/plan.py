@@ -6,16 +6,14 @@ from array import array
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from unspoken.environment.engine.tables import BLOCK
 from unspoken.launch.running.task import Ending, Task
-from unspoken.protocol.problems import PROBLEMS
 
 _MAX_TRIALS = 1000
 _MAX_TABLE = 2**19  # trials × states × joint arms, which is what a player's tables grow with
 _MAX_CELLS = 2**15  # trials × states, each of which may have a generator
 _MAX_BLOCK_BYTES = 2**26
 # Trial-rounds that usually take about a minute, under standing orders and with a decision every round.
-_MINUTE, _SLOW_MINUTE = 3 * 10**8, 4 * 10**6
+_MINUTE, _SLOW_MINUTE = 3 * 10**8, 5 * 10**6
 
 Key = tuple[int, int]  # a point and a team
 
@@ -87,12 +85,11 @@ def group_size(task: Task, jobs: int) -> int:
     if not roster.groupable:
         return 1
     tables = max(game.states, game.clusters) * max(game.joint_arms, game.clusters)
-    streams = 1 if PROBLEMS[roster.information.problem].common_reward else game.players
     fits = min(
         _MAX_TRIALS,
         _MAX_CELLS // game.states,
         _MAX_TABLE // tables,
-        _MAX_BLOCK_BYTES // (min(BLOCK, game.rounds) * (8 * streams + 6)),
+        _MAX_BLOCK_BYTES // game.block_bytes(roster.information.problem),
     )
     if task.options.group_size:
         return max(1, min(fits, trials, task.options.group_size))

@@ -182,7 +182,7 @@ def reopen(path: Path, trials: object, changes: dict[str, Any]) -> Run:
         jobs = job_count(study, _wholes(study, rosters, options), served)
         if trials is not None:
             with writing(folder.path):
-                folder.extend(study.points[0].experiment.trials)
+                folder.extend(study)
     return Run(study, rosters, options, folder, jobs)
 
 

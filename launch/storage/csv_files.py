@@ -62,12 +62,31 @@ def _metrics(series: Series, text: Text) -> Iterator[Columns]:
         yield [*where, itertools.repeat(text(name)), values[player, trial, place].tolist()]
 
 
-TABLES = {
+def _collisions(series: Series, text: Text) -> Iterator[Columns]:
+    for batch in _batches(series):
+        yield [*_grid(series, batch), np.asarray(series.collisions)[batch].ravel().tolist()]
+
+
+def _players(series: Series, text: Text) -> Iterator[Columns]:
+    rewards = np.asarray(series.player_rewards)
+    trial, player = np.indices(rewards.shape).reshape(2, -1)
+    yield [series.trials[trial].tolist(), player.tolist(), rewards.ravel().tolist()]
+
+
+_OF_EVERY_GAME = {
     "trials": (("trial", "regret", "disagreements", "first_disagreement", "digest"), _trials),
     "curves": (("trial", "round", "regret"), _curves),
     "coordination": (("trial", "round", "disagreements", "optimal"), _coordination),
     "metrics": (("trial", "player", "round", "name", "value"), _metrics),
 }
+TABLES = _OF_EVERY_GAME | {
+    "collisions": (("trial", "round", "collisions"), _collisions),
+    "players": (("trial", "player", "reward"), _players),
+}
+
+
+def _tables_of(results: SavedRun) -> list[str]:
+    return list(TABLES if results.has_collisions else _OF_EVERY_GAME)
 
 
 def _rows(results: SavedRun, table: str, text: Text) -> Iterator[tuple[Any, ...]]:
@@ -92,7 +111,7 @@ def _csv(results: SavedRun, table: str) -> Iterator[bytes]:
 
 
 def write_tables(results: SavedRun, only_missing: bool = False) -> None:
-    for table in TABLES:
+    for table in _tables_of(results):
         if not (only_missing and (results.path / f"{table}.csv").exists()):
             with atomic_file(results.path / f"{table}.csv") as file:
                 file.writelines(_csv(results, table))
@@ -101,7 +120,7 @@ def write_tables(results: SavedRun, only_missing: bool = False) -> None:
 def altered_tables(results: SavedRun) -> list[str]:
     """The CSV files that are not what the saved groups give."""
     altered = []
-    for table in TABLES:
+    for table in _tables_of(results):
         expected = hashlib.sha256()
         for chunk in _csv(results, table):
             expected.update(chunk)
@@ -111,8 +130,8 @@ def altered_tables(results: SavedRun) -> list[str]:
 
 
 def frame(results: SavedRun, table: str) -> Any:
-    if table not in TABLES:
-        raise KeyError(f"there is no table {table!r}. {suggest(table, TABLES, 'tables')}")
+    if table not in _tables_of(results):
+        raise KeyError(f"there is no table {table!r}. {suggest(table, _tables_of(results), 'tables')}")
     try:
         import pandas
     except ImportError:

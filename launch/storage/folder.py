@@ -28,6 +28,7 @@ from unspoken.launch.experiments.study import Point, Study, read_study
 from unspoken.launch.experiments.sweep import label
 from unspoken.launch.options import Options
 from unspoken.launch.players.roster import Roster
+from unspoken.launch.storage.drawn_means import load_means, save_means
 from unspoken.launch.storage.files import PARTIAL, file_digest, write_atomically
 from unspoken.launch.storage.groups import GROUPS, load_groups, record_path
 from unspoken.launch.storage.machine import machine
@@ -104,6 +105,7 @@ class Folder:
             points=points,
             experiment_sha256=[hashlib.sha256(text).hexdigest()],
             inputs=inputs,
+            means=save_means(folder.path, study, {}),
         )
         return folder
 
@@ -163,7 +165,9 @@ class Folder:
                 f"{self.path} cannot be resumed: the source of the built-in algorithms changed since the run began"
             )
 
-    def extend(self, trials: int) -> None:
+    def extend(self, study: Study) -> None:
+        trials = study.points[0].experiment.trials
+        self.update(means=save_means(self.path, study, self.manifest.get("means", {})))
         text = re.sub(rb"(?m)^trials = \d+$", b"trials = %d" % trials, self.experiment.read_bytes(), count=1)
         digest = hashlib.sha256(text).hexdigest()
         # Both versions are valid until both files are written, so that a crash in between loses nothing.
@@ -185,7 +189,8 @@ def _remedy(path: Path, manifest: dict[str, Any]) -> str:
 
 def changed_copies(path: Path, manifest: dict[str, Any]) -> list[str]:
     """The experiment and the copied inputs that are no longer as they were saved."""
-    changed = [name for name, entry in manifest["inputs"].items() if file_digest(path / name) != entry["sha256"]]
+    kept = manifest["inputs"] | manifest.get("means", {})
+    changed = [name for name, entry in kept.items() if file_digest(path / name) != entry["sha256"]]
     return changed + ["experiment.toml"] * (file_digest(path / "experiment.toml") not in manifest["experiment_sha256"])
 
 
@@ -200,7 +205,9 @@ def read_saved(path: Path, manifest: dict[str, Any], **overrides: Any) -> Study:
     """The experiment of a results folder, on its own copies of the inputs."""
     if reason := damage(path, manifest):
         raise InputError(f"{path} no longer describes what was played: {reason}")
-    study = read_study(path / "experiment.toml", stored=True, **overrides)
+    study = read_study(
+        path / "experiment.toml", stored=True, drawn=load_means(path, manifest.get("means", {})), **overrides
+    )
     if len(study.points) != len(manifest["points"]):
         raise InputError(f"{path / 'manifest.json'} is damaged: its `points` are not the experiment's")
     study.points[:] = map(_as_briefed, study.points, manifest["points"])

@@ -45,6 +45,12 @@ class _Input(_Entry):
     sha256: str | None
 
 
+class _Means(_Entry):
+    point: int
+    trials: int
+    sha256: str
+
+
 class _Failure(_Entry):
     team: str
     message: str
@@ -85,6 +91,7 @@ class _Manifest(_Entry):
     points: list[_Point] = Field(min_length=1)
     experiment_sha256: list[str]
     inputs: dict[str, _Input]
+    means: dict[str, _Means] = {}
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

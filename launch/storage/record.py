@@ -1,9 +1,10 @@
 """A group's joint actions, and its states under an adaptive nature, as one Zstandard stream.
 
-The stream holds each block in turn: the actions as (trials, rounds), then the states. Both are little-endian, in the
-fewest bytes that fit.
+The stream holds each block in turn: the actions as (trials, rounds, words), then the states. Both are little-endian,
+in the fewest bytes that fit.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from unspoken.environment.engine.tables import BLOCK, Block
+from unspoken.environment.engine.tables import Block
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.nature import Oblivious
 from unspoken.launch.storage.files import DamageError, atomic_file
@@ -41,19 +42,17 @@ def read_blocks(path: Path, game: Game, trials: int, rows: slice = slice(None)) 
     """The blocks of a group of `trials` trials, cut to some `rows` of it."""
     with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as stream:
 
-        def read(rounds: int, values: int) -> Ints:
-            dtype = _dtype(values)
+        def read(values: int, *shape: int) -> Ints:
+            dtype, shape = _dtype(values), (trials, *shape)
             try:
-                table: Ints = np.frombuffer(stream.read(trials * rounds * dtype.itemsize), dtype).reshape(
-                    trials, rounds
-                )
+                table: Ints = np.frombuffer(stream.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
             except (zstandard.ZstdError, ValueError):
                 raise DamageError(f"{path.name} is cut short or corrupt") from None
             if table.max() >= values:
                 raise DamageError(f"{path.name} does not fit the experiment")
             return table[rows]
 
-        for first in range(0, game.rounds, BLOCK):
-            rounds = min(BLOCK, game.rounds - first)
-            actions = read(rounds, game.joint_arms)
-            yield Block(actions, None if isinstance(game.nature, Oblivious) else read(rounds, game.states))
+        for first in range(0, game.rounds, game.block):
+            rounds = min(game.block, game.rounds - first)
+            actions = read(game.joint_arms, rounds, game.words)
+            yield Block(actions, None if isinstance(game.nature, Oblivious) else read(game.states, rounds))

@@ -11,6 +11,7 @@ from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.storage.groups import Group, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.launch.storage.series import Series, join_groups
+from unspoken.protocol.problems import COLLISION_PROBLEMS
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +35,10 @@ class SavedRun:
     @property
     def teams(self) -> list[str]:
         return [team["name"] for team in self.manifest["points"][0]["teams"]]
+
+    @property
+    def has_collisions(self) -> bool:
+        return self.manifest["points"][0]["teams"][0]["problem"] in COLLISION_PROBLEMS
 
     @property
     def isolation(self) -> dict[str, Any] | None:

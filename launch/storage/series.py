@@ -18,6 +18,10 @@ class Series:
     `regret`, `optimal` and `disagreements` are cumulative, of shape (trials, rounds), where `rounds` lists the rounds
     at which curves are sampled. `disagreements` is NaN for a trial in which nobody stated another's arm.
     `metrics[name]` is (players, trials, rounds), with NaN where nothing had been recorded.
+
+    A collision game adds `collisions`, the cumulative count of players who were in one, of shape (trials, rounds);
+    `player_rewards`, each one's sum of mean rewards, (trials, players); and `floor`, (trials,), the factor of ln T
+    below which regret cannot stay, or NaN where none is known. They are None for other games.
     """
 
     team: str
@@ -32,6 +36,9 @@ class Series:
     first_disagreement: list[int | None]
     digests: list[str]
     metrics: Mapping[str, Floats]
+    collisions: Ints | None = None
+    player_rewards: Floats | None = None
+    floor: Floats | None = None
 
     @property
     def final_regret(self) -> Floats:
@@ -101,4 +108,5 @@ def join_groups(groups: list[Group], point: dict[str, Any]) -> Series:
         first_disagreement=listed("first_disagreement"),
         digests=listed("digests"),
         metrics=_Metrics(outcomes, order),
+        **{name: np.concatenate([outcome.scores[name] for outcome in outcomes])[order] for name in outcomes[0].scores},
     )

@@ -28,10 +28,8 @@ def code_in_file(path: Path, name: str, module: str | None = None, stored: Seque
     module, source = ".".join(parts), Source(str(path), path.read_bytes(), is_package)
     tree = _parse(source)
     if name.partition(".")[0] not in _bound_names(tree) and "*" not in _bound_names(tree):
-        classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef)]
-        raise InputError(
-            f"{path.name} defines no `{name}`. {suggest(name, classes, 'classes in it') if classes else ''}"
-        )
+        classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef | ast.FunctionDef)]
+        raise InputError(f"{path.name} defines no `{name}`. {suggest(name, classes, 'names in it') if classes else ''}")
     return Code(module, name, local_sources([module], [root, path.parent], {module: source}, stored))
 
 
@@ -108,7 +106,7 @@ def _parse(source: Source) -> ast.Module:
 def _bound_names(tree: ast.Module) -> set[str]:
     names = set()
     for node in ast.walk(tree):
-        if isinstance(node, ast.ClassDef | ast.alias):
+        if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.alias):
             names.add(getattr(node, "asname", None) or node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from unspoken.environment.world.game import Game
+from unspoken.environment.world.collision_game import CollisionGame
 from unspoken.environment.world.noise import Normal, Tails
+from unspoken.environment.world.table_game import TableGame
 from unspoken.protocol.messages import Reply
 from unspoken.protocol.orders import pack_orders
 
 
 def make_game(rounds=200, arms=(2, 3), means="uniform", scale=0.3, **fields):
-    return Game(
+    return TableGame(
         rounds, arms, means, fields.pop("law", Normal()), np.full(np.prod(arms), scale), Tails(1, 1, 1), **fields
     )
 
@@ -30,3 +31,9 @@ def drive(match, players):
 
 def column(wakes, field, dtype):
     return np.frombuffer(b"".join(getattr(wake, field) for wake in wakes), dtype)
+
+
+def collision_game(rounds=200, players=2, arms=3, means="uniform", scale=0.3, law=None, **fields):
+    return CollisionGame(
+        rounds, (arms,) * players, means, law or Normal(), np.full(arms, scale), Tails(1, 1, 1), **fields
+    )

@@ -30,7 +30,7 @@ class SharedThompson(Script):
         self.certainty = 2 * log_horizon(briefing.rounds)
 
     def play(self, state: int) -> Play:
-        likelihoods, random = Likelihoods(self, self.clusters), VisitRandom(self.briefing.shared_seed, state)
+        likelihoods, random = Likelihoods(self, self.clusters), VisitRandom(self.briefing.shared_seed or 0, state)
         persistence = [1.0] * len(self.clusters)
         held = visits = drawn_at = ends = now = review = 0
         bars: dict[int, float] = {}

@@ -11,7 +11,7 @@ from unspoken.protocol.messages import Wake
 from unspoken.protocol.orders import Orders, pack_orders
 from unspoken.protocol.problems import PROBLEMS
 
-_I32, _I64, _F64 = np.dtype("<i4"), np.dtype("<i8"), np.dtype("<f8")
+_I32, _I64 = np.dtype("<i4"), np.dtype("<i8")
 
 
 class GroupAdapter:
@@ -21,13 +21,11 @@ class GroupAdapter:
 
     def __init__(self, briefings: Sequence[Briefing], agent: GroupAgent) -> None:
         self._agent, self._joint_arms = agent, JointArms(briefings[0].arms).count
-        self._shows_actions = PROBLEMS[briefings[0].problem].shows_actions
+        self._problem = PROBLEMS[briefings[0].problem]
         self.recorded: list[tuple[int, str, float]] = agent.__dict__.setdefault("_recorded", [])
 
     def learn(self, wake: Wake) -> None:
-        keys, rewards = np.frombuffer(wake.keys, _I32).astype(np.intp), np.frombuffer(wake.rewards, _F64)
-        differences = np.frombuffer(wake.differences, _I32).reshape(-1, 2) if self._shows_actions else None
-        self._agent.observe(Observations(keys, rewards, differences, self._joint_arms))
+        self._agent.observe(Observations(wake, self._problem, self._joint_arms))
 
     def order(self, wake: Wake) -> tuple[int, bytes, bytes]:
         cells, visits = np.frombuffer(wake.cells, _I64), np.frombuffer(wake.visits, _I64)

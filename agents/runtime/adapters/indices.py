@@ -8,25 +8,15 @@ import numpy as np
 
 from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.index import Index
+from unspoken.agents.runtime.adapters.common_briefing import CommonBriefing, PerTrialError
 from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.agents.runtime.adapters.index_corridors import STRETCHES, Arms, hold_leaders
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import CURVED_FIELDS, Orders
+from unspoken.protocol.problems import COLLISION_PROBLEMS
 
 _ELEMENTS_AT_ONCE = 2**17
-_OWN_TO_A_TRIAL = ("cluster_means", "shared_seed", "private_seed")
-
-
-class _PerTrialError(BaseException):
-    """The policy has read what differs between trials, so one instance cannot serve them all."""
-
-
-class _CommonBriefing(Briefing):
-    def __getattribute__(self, name: str) -> Any:
-        if name in _OWN_TO_A_TRIAL or name == "__dict__":
-            raise _PerTrialError
-        return super().__getattribute__(name)
 
 
 class IndexAgent(GroupAgent):
@@ -40,10 +30,17 @@ class IndexAgent(GroupAgent):
         self._formulas: dict[int | None, Formula] = {}
         self._audited: dict[int | None, int] = {}
         self._per_trial = False
+        # Players who share their arms would collide for ever if all numbered them alike.
+        self._arms: Ints | None = None
+        if self.briefing.problem in COLLISION_PROBLEMS:
+            generators = (np.random.default_rng(briefing.private_seed) for briefing in briefings)
+            self._arms = np.array([rng.permutation(self.joint_arms.count) for rng in generators])
+            self._own_keys = self.keys_of(np.arange(len(briefings))[:, None], self._arms).argsort(axis=None)
 
     def observe(self, seen: Observations) -> None:
-        np.add.at(self._counts.ravel(), seen.keys, 1.0)
-        np.add.at(self._totals.ravel(), seen.keys, seen.rewards)
+        keys = seen.keys if self._arms is None else self._own_keys[seen.keys]
+        np.add.at(self._counts.ravel(), keys, 1.0)
+        np.add.at(self._totals.ravel(), keys, seen.rewards)
         rewards = seen.rewards
         self._rewards = (
             min(self._rewards[0], rewards.item(rewards.argmin())),
@@ -51,6 +48,14 @@ class IndexAgent(GroupAgent):
         )
 
     def decide(self, request: Request) -> Orders:
+        orders = self._orders(request)
+        if self._arms is None:
+            return orders
+        return orders._replace(
+            joint_arms=self._arms[orders.cells[:, None], orders.joint_arms.reshape(len(orders.cells), -1)]
+        )
+
+    def _orders(self, request: Request) -> Orders:
         cells, visits, count = request.cells, request.visits, self.joint_arms.count
         if count == 1:
             return Orders(cells, np.zeros_like(cells))
@@ -69,7 +74,7 @@ class IndexAgent(GroupAgent):
         if not self._per_trial and len(cells) <= size:
             try:
                 return self._hold_some(None, cells, visits)
-            except _PerTrialError:
+            except PerTrialError:
                 self._per_trial = True
         trials = self.trials_of(cells)
         leaders, spans, corridors = np.empty_like(cells), np.empty_like(cells), np.empty((len(cells), CURVED_FIELDS))
@@ -95,7 +100,7 @@ class IndexAgent(GroupAgent):
         return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most))
 
     def _make(self, trial: int | None) -> Index:
-        briefing = _CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]
+        briefing = CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]
         policy = self._kind.__new__(self._kind)
         vars(policy).update(briefing=briefing, joint_arms=self.joint_arms)
         policy.__init__(briefing, **self._params(trial or 0))  # type: ignore[misc]

@@ -30,20 +30,25 @@ class PlainAdapter:
         self._agents: list[Agent] = []
         self._joint, self._player, self._states = JointArms(briefings[0].arms), briefings[0].player, briefings[0].states
         self._others = self._joint.others(self._player)
-        self._shows_actions = PROBLEMS[briefings[0].problem].shows_actions
+        self._problem = PROBLEMS[briefings[0].problem]
 
     def learn(self, wake: Wake) -> None:
-        joint, played = self._joint, {}
+        joint, problem, signals = self._joint, self._problem, {}
         stride, arms = joint.strides[self._player], joint.arms[self._player]
         if wake.differences:
             pairs = array("i", wake.differences)
-            played = dict(zip(pairs[::2], pairs[1::2], strict=True))
+            signals = dict(zip(pairs[::2], pairs[1::2], strict=True))
+        lost = dict(zip(signals, array("d", wake.draws), strict=False)) if wake.draws else {}
         for place, (key, reward) in enumerate(zip(array("i", wake.keys), array("d", wake.rewards), strict=True)):
             cell, intended = divmod(key, joint.count)
             self.trial, state = divmod(cell, self._states)
-            joint_action = joint.split(played.get(place, intended)) if self._shows_actions else None
+            joint_action = joint.split(signals.get(place, intended)) if problem.shows_actions else None
+            draw = lost.get(place, reward) if problem.shows_draws else None
+            collided = place in signals if problem.shows_collisions or draw else None
             agent = self._agents[self.trial]
-            agent.observe(Observation(wake.round - 1, state, intended // stride % arms, reward, joint_action))
+            agent.observe(
+                Observation(wake.round - 1, state, intended // stride % arms, reward, joint_action, collided, draw)
+            )
             if "_recorded" in agent.__dict__:
                 self._collect(agent)
 

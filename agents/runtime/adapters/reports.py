@@ -5,34 +5,24 @@ from types import EllipsisType
 
 import numpy as np
 
+from unspoken.agents.grouped import Observations
 from unspoken.agents.keys import ranks
-from unspoken.agents.pulls import Deviation, Pull, Seen, round_begins
+from unspoken.agents.pulls import Collision, Deviation, Pull, Seen, round_begins
 from unspoken.agents.script import Play
 from unspoken.agents.tally import Table
-from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.arrays import Ints
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import Wake
+from unspoken.protocol.problems import Problem
 
-_I32, _F64 = np.dtype("<i4"), np.dtype("<f8")
+_FILLERS = {"rewards": np.nan, "draws": np.nan, "played": -1, "collided": False}
 _NOT_STARTED = Pull(0, until=round_begins(0))
 
 
 class Cell:
     """One state of one trial. Its pull started when it had had `began` of its `visits`."""
 
-    __slots__ = (
-        "began",
-        "deviation",
-        "generator",
-        "number",
-        "played",
-        "pull",
-        "rewards",
-        "state",
-        "table",
-        "trial",
-        "visits",
-    )
+    __slots__ = ("alarm", "began", "generator", "kept", "number", "pull", "state", "table", "trial", "visits")
     generator: Play
 
     def __init__(self, number: int, trial: int, state: int) -> None:
@@ -40,14 +30,15 @@ class Cell:
         self.began = self.visits = 0
         self.pull = _NOT_STARTED
         self.table: Table | None = None
-        self.deviation: Deviation | None = None
-        self.rewards: list[Floats] | None = None
-        self.played: list[Ints] | None = None
+        self.alarm: Deviation | Collision | None = None
+        self.kept: dict[str, list[np.ndarray]] = {}  # by the names of `Seen`
 
 
 class Reports:
-    def __init__(self, cells: list[Cell], count: int, joint_arms: JointArms, player: int, shows_actions: bool) -> None:
-        self._cells, self._joint_arms, self._shows_actions = cells, joint_arms.count, shows_actions
+    def __init__(self, cells: list[Cell], count: int, joint_arms: JointArms, player: int, problem: Problem) -> None:
+        self._cells, self._joint_arms, self._problem = cells, joint_arms.count, problem
+        signals = ["played"] * problem.shows_actions + ["collided"] * problem.senses
+        self._shown = {False: signals, True: [*signals, "rewards", *["draws"] * problem.shows_draws]}
         self._stride, self._own, self._any_own = joint_arms.strides[player], np.zeros(count, bool), False
         self._routes = np.zeros(count, np.intp)  # the identity of each cell's table, or 0 for none
         self._only_table: Table | EllipsisType | None = ...  # while there has been one route
@@ -59,14 +50,14 @@ class Reports:
     def begin(self, cell: Cell, pull: Pull) -> None:
         """For a pull that reports."""
         number, into = cell.number, pull.into
-        self._any_alert |= pull.alert
+        self._any_alert |= pull.alert is not None
         if into is not None:
             into.begin(None if pull.own or pull.labels else pull.arms)
             if pull.own or self._any_own:
                 self._own[number], self._any_own = pull.own and not pull.labels, True
         elif not pull.quiet:
             self._any_kept = True
-            cell.rewards, cell.played = [] if pull.rewards else None, [] if self._shows_actions else None
+            cell.kept = {name: [] for name in self._shown[bool(pull.rewards)]}
         table = None if into is None else into.table
         if table is not cell.table:
             cell.table, self._routes[number] = table, id(table) if table else 0
@@ -84,39 +75,37 @@ class Reports:
     def end(self, cell: Cell, round: int) -> Seen | None:
         pull, seen = cell.pull, Seen()
         seen.visits, seen.round = cell.visits - cell.began, round
-        if cell.deviation:
-            seen.deviation, cell.deviation = cell.deviation, None
+        if cell.alarm:
+            setattr(seen, "deviation" if isinstance(cell.alarm, Deviation) else "collision", cell.alarm)
+            cell.alarm = None
         if pull.into is not None:
             pull.into.busy = False
         elif pull is _NOT_STARTED:
             return None
         elif not pull.quiet:
-            if cell.rewards is not None:
-                seen.rewards, cell.rewards = _rows(cell.rewards, seen.visits, pull.period, np.nan), None
-            if cell.played is not None:
-                seen.played, cell.played = _rows(cell.played, seen.visits, pull.period, -1), None
+            for name, parts in cell.kept.items():
+                setattr(seen, name, _rows(parts, seen.visits, pull.period, _FILLERS[name]))
+            cell.kept = {}
         return seen
 
     def take(self, wake: Wake) -> None:
-        keys, rewards = np.frombuffer(wake.keys, _I32).astype(np.intp), np.frombuffer(wake.rewards, _F64)
-        differences = np.frombuffer(wake.differences, _I32).reshape(-1, 2) if wake.differences else None
-        deviations = self._note_deviations(keys, rewards, differences) if self._any_alert and wake.differences else []
+        seen = Observations(wake, self._problem, self._joint_arms)
+        keys, rewards = seen.keys, seen.rewards
+        alarms = self._note_alarms(seen) if self._any_alert and wake.differences else []
         if self._one_route and not (self._any_kept or self._any_own or self._labels is not None):
-            if isinstance(table := self._only_table, Table) and len(keys) > len(deviations):
-                table.feed(
-                    *((np.delete(keys, deviations), np.delete(rewards, deviations)) if deviations else (keys, rewards))
-                )
+            if isinstance(table := self._only_table, Table) and len(keys) > len(alarms):
+                table.feed(*((np.delete(keys, alarms), np.delete(rewards, alarms)) if alarms else (keys, rewards)))
             return
         cells = keys // self._joint_arms
         routes = self._routes.take(cells)
         if self._any_kept and np.count_nonzero(routes) < len(routes):
-            self._keep(cells, keys, rewards, differences, routes == 0)
+            self._keep(seen, cells, routes == 0)
         if self._any_own:
             firsts = cells * self._joint_arms
             np.copyto(keys, firsts + (keys - firsts) // self._stride, where=self._own.take(cells))
         if self._labels is not None:
             self._relabel(cells, keys, routes)
-        routes[deviations] = 0
+        routes[alarms] = 0
         while np.count_nonzero(routes):
             first = routes.argmax()
             target, chosen = self._cells[cells[first]].table, routes == routes[first]
@@ -124,32 +113,32 @@ class Reports:
             target.feed(keys[chosen], rewards[chosen])
             routes[chosen] = 0
 
-    def _note_deviations(self, keys: Ints, rewards: Floats, differences: Ints | None) -> list[int]:
-        """The places of the visits that end a pull by `someone_deviates`."""
-        assert differences is not None
-        numbers, places = (keys[differences[:, 0]] // self._joint_arms).tolist(), []
+    def _note_alarms(self, seen: Observations) -> list[int]:
+        """The places of the visits that end a pull on alert."""
+        signals, draws, places = seen.signals, seen.draws, []
+        numbers = (seen.keys[signals[:, 0]] // self._joint_arms).tolist()
         if alert := {number for number in set(numbers) if self._cells[number].pull.alert}:
-            for number, (place, played) in zip(numbers, differences.tolist(), strict=True):
+            for number, (place, signal) in zip(numbers, signals.tolist(), strict=True):
                 if number in alert:
-                    self._cells[number].deviation = Deviation(played, rewards.item(place))
+                    self._cells[number].alarm = (
+                        Deviation(signal, seen.rewards.item(place))
+                        if self._problem.shows_actions
+                        else Collision(None if draws is None else draws.item(place))
+                    )
                     places.append(place)
         return places
 
-    def _keep(self, cells: Ints, keys: Ints, rewards: Floats, differences: Ints | None, chosen: np.ndarray) -> None:
+    def _keep(self, seen: Observations, cells: Ints, chosen: np.ndarray) -> None:
         sizes = np.bincount(cells[chosen])
-        present = [self._cells[number] for number in sizes.nonzero()[0].tolist()]
         places = chosen.nonzero()[0]
         places = places[cells[places].astype(np.min_scalar_type(len(sizes))).argsort(kind="stable")]
-        played = keys - cells * self._joint_arms
-        if differences is not None:
-            played[differences[:, 0]] = differences[:, 1]
-        start = 0
-        for cell in present:
-            own, start = places[start : start + sizes.item(cell.number)], start + sizes.item(cell.number)
-            if cell.rewards is not None:
-                cell.rewards.append(rewards.take(own))
-            if cell.played is not None:
-                cell.played.append(played.take(own).astype(np.int16))
+        columns, start = {name: getattr(seen, name) for name in self._shown[True]}, 0
+        if "played" in columns:
+            columns["played"] = columns["played"].astype(np.int16)  # a long pull keeps many
+        for number in sizes.nonzero()[0].tolist():
+            own, start = places[start : start + sizes.item(number)], start + sizes.item(number)
+            for name, parts in self._cells[number].kept.items():
+                parts.append(columns[name].take(own))
 
     def _label(self, number: int, pull: Pull) -> None:
         labels = pull.labels or ()

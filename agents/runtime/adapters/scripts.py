@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from unspoken.agents.errors import PullError
-from unspoken.agents.pulls import Pull
+from unspoken.agents.pulls import Pull, collides, someone_deviates
 from unspoken.agents.runtime.adapters.order_table import OrderTable
 from unspoken.agents.runtime.adapters.reports import Cell, Reports
 from unspoken.agents.script import Script
@@ -36,8 +36,9 @@ class ScriptAdapter:
         self.recorded: list[tuple[int, str, float, int]] = []
         self.cells: list[Cell] = []
         self.tables = Tables(briefings)
-        self._shows_actions = PROBLEMS[briefing.problem].shows_actions
-        self._reports = Reports(self.cells, self.cell_count, self.joint_arms, briefing.player, self._shows_actions)
+        problem = PROBLEMS[briefing.problem]
+        self._alert = someone_deviates if problem.shows_actions else collides if problem.senses else None
+        self._reports = Reports(self.cells, self.cell_count, self.joint_arms, briefing.player, problem)
         self._orders = OrderTable(briefing, self.cell_count)
         self._rounds, self._player, self._count = briefing.rounds, briefing.player, self.joint_arms.count
 
@@ -62,7 +63,7 @@ class ScriptAdapter:
             self.trial, pull, visits = cell.trial, cell.pull, stamp & _LOW
             visited, cell.visits = visits > cell.visits, visits
             if visited and (
-                visits - cell.began >= pull.visits or cell.deviation or (pull.events and _event_happened(cell, pull))
+                visits - cell.began >= pull.visits or cell.alarm or (pull.events and _event_happened(cell, pull))
             ):
                 ends.append(stamp - visits + number)
             elif pull.deadline <= passed:
@@ -107,7 +108,7 @@ class ScriptAdapter:
         except StopIteration as stop:
             pull = _for_good(stop.value, cell.state)
         usual = type(pull) is Pull and not pull.own and pull.lowest >= 0 and pull.highest < self._count
-        if not usual or (pull.alert and not self._shows_actions):
+        if not usual or pull.alert not in (None, self._alert):
             self._check_arms(cell, pull)
         if pull.into is not None:
             _check_tally(cell, pull)
@@ -126,12 +127,11 @@ class ScriptAdapter:
             wrong = pull.lowest if pull.lowest < 0 else pull.highest
             verb = "pulls" if inspect.getgeneratorstate(cell.generator) == inspect.GEN_SUSPENDED else "returns"
             _raise_in(cell, f"illegal arm: `play` {verb} {wrong}, but {arms} are the integers 0 to {count - 1}")
-        if pull.alert and pull.own:
+        if pull.alert is someone_deviates and pull.own:
             _raise_in(cell, "`someone_deviates` needs a pull that names whole joint arms")
-        if pull.alert:
-            _raise_in(
-                cell, f'`someone_deviates` cannot be seen in problem {self.briefings[0].problem}. Use "B" or "full"'
-            )
+        if pull.alert not in (None, self._alert):
+            advice = '"B" or "full"' if pull.alert is someone_deviates else "a collision game with sensing"
+            _raise_in(cell, f"`{pull.alert.value}` cannot be seen in problem {self.briefings[0].problem}. Use {advice}")
 
 
 def _check_tally(cell: Cell, pull: Pull) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unspoken.agents.grouped import Observations
 from unspoken.launch.cli.output import printable
 from unspoken.launch.cli.screens.screen import Screen
 from unspoken.launch.experiments import limits
@@ -65,7 +66,7 @@ class SeatScreen(Screen):
             self.log(f"failed in round {answer.round}: {answer.cause}")
         if isinstance(message, Start) and isinstance(answer, Ready) and message.problem in PROBLEMS:
             self._joint, self._start = JointArms(read_array(message.arms, "<i8")[: limits.PLAYERS].tolist()), message
-            trials = len(message.shared_seeds) // 8
+            trials = len(message.private_seeds) // 8
             layers = answer.isolation.replace(",", ", ") + "; there is no sandbox" * (
                 "landlock" not in answer.isolation
             )
@@ -84,15 +85,17 @@ class SeatScreen(Screen):
 
     def _note_visits(self, start: Start, wake: Wake) -> None:
         """The latest visits of the group's first trial."""
-        joint, keys, rewards = self._joint, read_array(wake.keys, "<i4"), read_array(wake.rewards, "<f8")
-        differences = read_array(wake.differences, "<i4", -1, 2)
-        for place in np.flatnonzero(keys < min(2**31 - 1, start.states * joint.count))[-_VISITS:].tolist():
-            state, intended = divmod(int(keys[place]), joint.count)
-            played = joint.split(int(next(iter(differences[differences[:, 0] == place, 1]), intended)))
-            shown = [arms_text(played)] * PROBLEMS[start.problem].shows_actions
-            self._visits.append(
-                [*[str(state)] * (start.states > 1), str(played[start.player]), *shown, f"{rewards[place]:.3f}"]
-            )
+        problem, joint = PROBLEMS[start.problem], self._joint
+        seen = Observations(wake, problem, joint.count)
+        played, collided, draws = seen.intended if seen.played is None else seen.played, seen.collided, seen.draws
+        for place in np.flatnonzero(seen.keys < min(2**31 - 1, start.states * joint.count))[-_VISITS:].tolist():
+            arms = joint.split(int(played[place]))
+            shown = [arms_text(arms)] * problem.shows_actions + ([] if draws is None else [f"{draws[place]:.3f}"])
+            if collided is not None:
+                unseen = not (problem.shows_collisions or np.asarray(draws)[place])
+                shown.append("?" if unseen else "yes" if collided[place] else "no")
+            state = [str(seen.keys[place] // joint.count)] * (start.states > 1)
+            self._visits.append([*state, str(arms[start.player]), *shown, f"{seen.rewards[place]:.3f}"])
 
     def _note_silence(self, start: Start, reply: Reply) -> None:
         """A silent order gets no reports, so its arm stands in for its visits."""
@@ -100,13 +103,13 @@ class SeatScreen(Screen):
         for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~TIMED == SILENT)][
             -_VISITS:
         ].tolist():
-            arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * PROBLEMS[start.problem].shows_actions
+            arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * len(_shown(start))
             self._visits.append([*[str(order[CELL])] * (start.states > 1), str(arm), *unasked, "not asked"])
 
     def _header(self, start: Start) -> list[str]:
         problem = PROBLEMS[start.problem]
         reward = "common reward" if problem.common_reward else "my reward"
-        return [*["state"] * (start.states > 1), "my arm", *["joint action"] * problem.shows_actions, reward]
+        return [*["state"] * (start.states > 1), "my arm", *_shown(start), reward]
 
     def draw(self, width: int, height: int) -> "RenderableType":
         from rich.console import Group
@@ -125,3 +128,8 @@ class SeatScreen(Screen):
         for line in lines:
             line.no_wrap, line.overflow = True, "ellipsis"
         return Panel(Group(*lines), title=Text(f"player {self._player}", "bold"))
+
+
+def _shown(start: Start) -> list[str]:
+    problem = PROBLEMS[start.problem]
+    return ["joint action"] * problem.shows_actions + ["draw"] * problem.shows_draws + ["collided"] * problem.senses

@@ -32,6 +32,7 @@ class ServerScreen(Screen, ServerView):
         self._round = self._disagreements = self._unlisted = 0
         self._curve: list[tuple[int, float]] = []
         self._last_round = ""
+        self._counts: dict[str, int] = {}  # the game's own
         self._due = self._next_report = self._second = 0.0
         self._lines = 0
 
@@ -67,16 +68,15 @@ class ServerScreen(Screen, ServerView):
         if (disagreements := sum(scores["disagreements"].tolist())) > self._disagreements:
             self._report_disagreements(match, disagreements - self._disagreements, now)
         self._round, self._disagreements = match.round, disagreements
+        self._counts = {name: int(values.sum()) for name, values in match.draws.scores()[0].items()}
         if match.finished or not self._curve or (match.round - self._curve[-1][0]) * 500 >= match.round:
             self._curve.append((match.round, float(scores["regret"].mean())))
         if match.finished or (now > self._next_report and not self.is_live):
             self._next_report = now + _SECONDS_BETWEEN_REPORTS
             self.log(self._standing())
         if self.pace:
-            state, joint_arm = match.played(0, match.round - 1)
-            self._last_round = (
-                f"state {state}, " * (match.game.states > 1) + f"played {arms_text(match.joint.split(joint_arm))}"
-            )
+            state, played = match.played(0, match.round - 1)
+            self._last_round = f"state {state}, " * (match.game.states > 1) + f"played {arms_text(played)}"
             self._due = max(self._due + 1 / self.pace, now - 0.1)
             time.sleep(max(0, self._due - now))
 
@@ -87,7 +87,7 @@ class ServerScreen(Screen, ServerView):
         if self._lines >= _LINES_A_SECOND:
             return
         columns = slice(self._round - match.draws.block_start, match.round - match.draws.block_start)
-        suspects = (match.book.intentions["joint_arm"][:, :, columns] != match.draws.world.actions[:, columns]).any(
+        suspects = (match.book.intentions["joint_arm"][:, :, columns] != match.draws.world.actions[:, columns, 0]).any(
             axis=0
         )
         for offset, index in np.argwhere(suspects.T)[: 5 * _LINES_A_SECOND].tolist():
@@ -97,8 +97,7 @@ class ServerScreen(Screen, ServerView):
 
     def _describe(self, match: Match, index: int, round: int) -> str | None:
         assert self._task
-        state, joint_arm = match.played(index, round)
-        played, players = match.joint.split(joint_arm), range(match.game.players)
+        (state, played), players = match.played(index, round), range(match.game.players)
         intentions = [match.intention(player, index, round) for player in players]
         deviators = [
             player for player in players if any(arms[player] not in (None, played[player]) for arms in intentions)
@@ -129,7 +128,10 @@ class ServerScreen(Screen, ServerView):
         regret = figure_text(self._curve[-1][1] if self._curve else 0)
         unlisted = f" ({self._unlisted:,} not listed)" if self._unlisted else ""
         rounds = f"round {self._round:,} of {self._task.game.rounds:,}"
-        return f"{rounds}, regret {regret}, {self._disagreements:,} disagreements{unlisted}"
+        counts = self._counts or {"disagreements": self._disagreements}
+        return (
+            f"{rounds}, regret {regret}, {', '.join(f'{count:,} {name}' for name, count in counts.items())}{unlisted}"
+        )
 
     def draw(self, width: int, height: int) -> "RenderableType":
         from rich.console import Group

@@ -1,23 +1,27 @@
 """The protocol's rules, played round by round in plain Python, and random orders to try them on."""
 
-import math
+import itertools
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from tests.environment.games import make_game
+from tests.environment.games import collision_game, make_game
 from unspoken.environment.world.nature import Chaser, Cyclic, Uniform
 from unspoken.environment.world.noise import Bernoulli, Normal
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.orders import ALERT, FOREVER, OPEN, SILENT, STAMP, TIMED, Orders
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import COLLISION_PROBLEMS, PROBLEMS
 
 
-def random_game(rng, rounds):
+def random_game(rng, rounds, problem):
+    law = rng.choice([Normal(), Bernoulli()])
+    if problem in COLLISION_PROBLEMS:
+        players = int(rng.integers(1, 4))
+        return collision_game(rounds, players, players + int(rng.integers(3)), law=law, per_player=rng.random() < 0.5)
     return make_game(
         rounds,
         tuple(rng.integers(1, 4, rng.integers(1, 4)).tolist()),
-        law=rng.choice([Normal(), Bernoulli()]),
+        law=law,
         latent=True,
         states=int(rng.integers(1, 4)),
         clusters=2,
@@ -48,7 +52,7 @@ def random_orders(rng, game, wake):
         repeats,
         visits=sometimes(0.7, rng.integers(1, 25, count), FOREVER),
         until=sometimes(0.5, wake.round + rng.integers(1, 40, count), FOREVER),
-        unknown=rng.integers(2**game.players, size=count),
+        unknown=rng.integers(2 ** len(game.named_arms), size=count),
         mode=rng.integers(3, size=count) + TIMED * rng.integers(2, size=count),
         corridors=corridors[..., :fields] if fields else None,
     )
@@ -99,15 +103,12 @@ class Order:
 
 
 class NaiveMatch:
-    """`calls` are each player's (round, states, {cell: visits}), and `reports` its (key, reward, joint arm seen)."""
+    """`calls` are each player's (round, states, {cell: visits}), and `reports` its (key, reward, signal, draw)."""
 
     def __init__(self, game, problem, seed, trials):
+        self.name = problem
         self.game, self.problem, self.trials = game, PROBLEMS[problem], range(trials)
-        self.means = [game.draw_means(seed, trial)[game.draw_assignment(seed, trial)] for trial in self.trials]
-        self.noise = [
-            [game.law.draw(generator(seed, "noise", trial, stream, 0), game.rounds) for stream in range(game.players)]
-            for trial in self.trials
-        ]
+        self.seed, self.means = seed, [game.draw_means(seed, trial) for trial in self.trials]
         self.states = [
             [0]
             if isinstance(game.nature, Chaser)
@@ -150,35 +151,69 @@ class NaiveMatch:
             orders |= {int(cell): Order.read(reply, row) for row, cell in enumerate(reply.cells)}
 
     def _visit(self, round, trial, state):
-        game, cell = self.game, trial * self.game.states + state
+        cell = trial * self.game.states + state
         orders = [orders[cell] for orders in self.orders]
+        self.visits[cell] += 1
+        for player, (order, (reward, signal, draw, alarm)) in enumerate(
+            zip(orders, self.views(round, trial, state, orders), strict=True)
+        ):
+            lapses = order.played + 1 == order.visits
+            if order.mode != SILENT:
+                self.reports[player].append((cell * self.game.joint_arms + order.intended, reward, signal, draw))
+                lapses |= order.leaves_corridor(reward) or (order.mode == ALERT and alarm)
+            order.played += 1
+            if lapses:
+                self._lapse(player, cell, round + 1)
+
+    def draw(self, trial, stream, place, mean):
+        noise = self.game.law.draw(generator(self.seed, "noise", trial, stream, 0), place + 1)[place]
+        return float(noise < mean) if isinstance(self.game.law, Bernoulli) else mean + self.game.scale[0] * noise
+
+
+class NaiveTable(NaiveMatch):
+    def views(self, round, trial, state, orders):
+        """For each player: its reward, the signal and the lost draw that it is shown, and whether an alert is due."""
+        game, shows = self.game, self.problem.shows_actions
         intentions = [np.unravel_index(order.intended, game.arms) for order in orders]
         arms = [intention[player] for player, intention in enumerate(intentions)]
-        played = int(np.ravel_multi_index(arms, game.arms))
-        mean, best = self.means[trial][state, played], self.means[trial][state].max()
-        self.visits[cell] += 1
-        self.regret[trial] += best - mean
-        self.actions[trial].append(played)
+        played, means = (
+            int(np.ravel_multi_index(arms, game.arms)),
+            self.means[trial][game.draw_assignment(self.seed, trial)[state]],
+        )
+        self.regret[trial] += means.max() - means[played]
+        self.actions[trial].append([played])
         if isinstance(game.nature, Chaser):
-            self.states[trial].append((state + int(mean == best)) % game.states)
+            self.states[trial].append((state + int(means[played] == means.max())) % game.states)
         surprises = [
-            any(
-                stated != arm
-                for other, (stated, arm) in enumerate(zip(intention, arms, strict=True))
-                if not order.unknown >> other & 1
-            )
+            any(intention[other] != arm for other, arm in enumerate(arms) if not order.unknown >> other & 1)
             for order, intention in zip(orders, intentions, strict=True)
         ]
         self.disagreements[trial] += [round] * any(surprises)
         for player, order in enumerate(orders):
-            lapses = order.played + 1 == order.visits
-            if order.mode != SILENT:
-                draw = self.noise[trial][0 if self.problem.common_reward else player][round]
-                reward = float(draw < mean) if isinstance(game.law, Bernoulli) else mean + game.scale[played] * draw
-                seen = played if self.problem.shows_actions else order.intended
-                self.reports[player].append((cell * math.prod(game.arms) + order.intended, reward, seen))
-                lapses |= order.leaves_corridor(reward)
-                lapses |= order.mode == ALERT and self.problem.shows_actions and surprises[player]
-            order.played += 1
-            if lapses:
-                self._lapse(player, cell, round + 1)
+            reward = self.draw(trial, 0 if self.problem.common_reward else player, round, means[played])
+            yield reward, played if shows and played != order.intended else None, None, shows and surprises[player]
+
+
+class NaiveCollisions(NaiveMatch):
+    def views(self, round, trial, state, orders):
+        game, arms = self.game, [order.intended for order in orders]
+        means = np.broadcast_to(self.means[trial], (game.players, game.joint_arms))
+        best = max(
+            sum(means[each] for each in enumerate(chosen))
+            for chosen in itertools.permutations(range(game.joint_arms), game.players)
+        )
+        self.regret[trial] += best - sum(means[player, arm] for player, arm in enumerate(arms) if arms.count(arm) == 1)
+        self.actions[trial].append(arms)
+        for player, arm in enumerate(arms):
+            stream, place = (player, round) if game.per_player else (0, round * game.joint_arms + arm)
+            draw, collided = self.draw(trial, stream, place, means[player, arm]), arms.count(arm) > 1
+            seen = (
+                collided
+                and {"full": True, "collision": True, "statistic": draw != 0, "no": False}[self.name.split("-")[0]]
+            )
+            yield (
+                0.0 if collided else draw,
+                1 if seen else None,
+                draw if seen and self.name != "collision-sensing" else None,
+                seen,
+            )

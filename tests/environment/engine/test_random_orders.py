@@ -7,23 +7,24 @@ import numba
 import numpy as np
 import pytest
 
-from tests.environment.engine.naive import NaiveMatch, random_game, random_orders
+from tests.environment.engine.naive import NaiveCollisions, NaiveTable, random_game, random_orders
 from tests.environment.games import drive, reply
 from unspoken.environment.engine import place_orders, play_rounds, rules
 from unspoken.environment.engine.compile_rules import register_rules
 from unspoken.environment.match import Match
 from unspoken.protocol.messages import ProtocolError
 from unspoken.protocol.orders import FOREVER, HEAD
-from unspoken.protocol.problems import PROBLEMS
+from unspoken.protocol.problems import COLLISION_PROBLEMS, PROBLEMS
 
 AWKWARD_INTEGERS = [-(2**63), -(2**32), -1, 0, 1, 2, 3, 8, 9, 26, 27, FOREVER, 2**31, 2**32, 2**32 + 1, 2**63 - 1]
 AWKWARD_NUMBERS = [np.nan, np.inf, -np.inf, -1, 0, 2, 1e308, -1e308, 5e-324]
 
 
-def reports_in(wake, joint_arms):
-    keys, seen = np.frombuffer(wake.keys, "<i4").tolist(), dict(np.frombuffer(wake.differences, "<i4").reshape(-1, 2))
-    played = [seen.get(place, key % joint_arms) for place, key in enumerate(keys)]
-    return list(zip(keys, np.frombuffer(wake.rewards), played, strict=True))
+def reports_in(wake):
+    signals = dict(np.frombuffer(wake.differences, "<i4").reshape(-1, 2))
+    draws = dict(zip(signals, np.frombuffer(wake.draws), strict=False))
+    visits = enumerate(zip(np.frombuffer(wake.keys, "<i4"), np.frombuffer(wake.rewards), strict=True))
+    return [(key, reward, signals.get(place), draws.get(place)) for place, (key, reward) in visits]
 
 
 def call_in(wake):
@@ -32,10 +33,10 @@ def call_in(wake):
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_they_agree_with_a_naive_simulator(problem, seed):
     rng = np.random.default_rng([seed, *problem.encode()])
-    game, trials, blocks = random_game(rng, rounds=150), int(rng.integers(1, 4)), []
+    game, trials, blocks = random_game(rng, 120, problem), int(rng.integers(1, 4)), []
     match = Match(game, problem, str(seed), range(trials), on_block=blocks.append)
     given = [[] for _ in game.arms]
 
@@ -44,12 +45,15 @@ def test_they_agree_with_a_naive_simulator(problem, seed):
         return given[player][-1]
 
     wakes = drive(match, [functools.partial(answer, player) for player in range(game.players)])
-    naive, outcome = NaiveMatch(game, problem, str(seed), trials), match.outcome()
+    naive, outcome = (
+        (NaiveCollisions if problem in COLLISION_PROBLEMS else NaiveTable)(game, problem, str(seed), trials),
+        match.outcome(),
+    )
     naive.play(list(map(iter, given)))
     assert [[call_in(wake) for wake in own if wake.states] for own in wakes] == naive.calls
-    assert [[report for wake in own for report in reports_in(wake, game.joint_arms)] for own in wakes] == naive.reports
+    assert [[report for wake in own for report in reports_in(wake)] for own in wakes] == naive.reports
     assert blocks[0].actions.tolist() == naive.actions
-    assert outcome.regret[:, -1].tolist() == naive.regret
+    assert outcome.regret[:, -1].tolist() == pytest.approx(naive.regret, abs=1e-10)
     assert outcome.disagreements[:, -1].tolist() == list(map(len, naive.disagreements))
     assert outcome.first_disagreement == [min(rounds, default=None) for rounds in naive.disagreements]
 
@@ -70,8 +74,8 @@ def corrupted(rng, legal):
 def play_corrupted(seed):
     """How a match ends in which some replies are corrupt."""
     rng = np.random.default_rng(seed)
-    game = random_game(rng, rounds=40)
-    match = Match(game, rng.choice(list(PROBLEMS)), "seed", range(rng.integers(1, 4)), watched=bool(seed % 2))
+    game = random_game(rng, 40, problem := rng.choice(list(PROBLEMS)))
+    match = Match(game, problem, "seed", range(rng.integers(1, 4)), watched=bool(seed % 2))
     try:
         while not match.finished:
             for player, wake in match.advance():

@@ -7,11 +7,11 @@ import pytest
 from scipy import stats
 
 from tests.environment.games import column, drive, make_game
-from unspoken.environment.engine.tables import BLOCK
 from unspoken.environment.match import Match
-from unspoken.environment.world.game import BestAndGap
+from unspoken.environment.world.means import BestAndGap
 from unspoken.environment.world.nature import Chaser, Cyclic, Decoy, Given, Uniform, Weighted
 from unspoken.environment.world.noise import Bernoulli, LogNormal, Normal, Pareto, Spike, Student, derive_tails
+from unspoken.environment.world.table_game import TableGame
 from unspoken.protocol.orders import Orders
 
 LAWS = [
@@ -58,22 +58,24 @@ def seen(game, joint_arms=(0,)):
     return column(wakes, "keys", "<i4") // game.joint_arms, column(wakes, "rewards", "<f8")
 
 
-def states_of(nature, rounds=BLOCK + 2000, **keywords):
+def states_of(nature, rounds=TableGame.block + 2000, **keywords):
     return seen(make_game(rounds, (2,), np.array([[1.0, 0.0]]), latent=True, states=3, nature=nature), **keywords)[0]
 
 
 def test_oblivious_natures():
-    assert np.bincount(states_of(Uniform())) / (BLOCK + 2000) == pytest.approx([1 / 3] * 3, abs=0.02)
-    assert np.bincount(states_of(Weighted((3, 0, 1)))) / (BLOCK + 2000) == pytest.approx([0.75, 0, 0.25], abs=0.02)
-    assert np.array_equal(states_of(Cyclic()), np.arange(BLOCK + 2000) % 3)
+    assert np.bincount(states_of(Uniform())) / (TableGame.block + 2000) == pytest.approx([1 / 3] * 3, abs=0.02)
+    assert np.bincount(states_of(Weighted((3, 0, 1)))) / (TableGame.block + 2000) == pytest.approx(
+        [0.75, 0, 0.25], abs=0.02
+    )
+    assert np.array_equal(states_of(Cyclic()), np.arange(TableGame.block + 2000) % 3)
     assert np.array_equal(
-        states_of(Given(np.array([2, 2, 0, 1, 0, 0, 1]))), np.resize([2, 2, 0, 1, 0, 0, 1], BLOCK + 2000)
+        states_of(Given(np.array([2, 2, 0, 1, 0, 0, 1]))), np.resize([2, 2, 0, 1, 0, 0, 1], TableGame.block + 2000)
     )
     assert (np.flatnonzero(states_of(Decoy()) == 2) + 2).tolist() == [2**power for power in range(1, 15)]
 
 
 def test_the_chaser_stays_after_each_mistake():
-    expected = np.arange(BLOCK + 2000) // 7 % 3
+    expected = np.arange(TableGame.block + 2000) // 7 % 3
     assert np.array_equal(states_of(Chaser(), joint_arms=(1,) * 6 + (0,)), expected)
 
 
