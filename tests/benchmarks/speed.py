@@ -24,7 +24,7 @@ from tests.benchmarks.timing import (
     timed_digests,
 )
 from tests.launch.remote.room import Relay, Table, succeed
-from tests.support import COMMAND, experiment, write
+from tests.support import COLLISIONS, COMMAND, experiment, write
 
 LATENT_SIX = (
     "multiple-k-intervals-a",
@@ -113,6 +113,26 @@ def own_rules():
             f"the same as an `Agent`, {rate(10 * rounds / plain)} a second",
             f"{1e6 / took * plain / rounds:.0f}×",
         )
+
+
+def collisions():
+    table(
+        "The standard collision game with 6 players",
+        "algorithm",
+        "trials × rounds",
+        "seconds",
+        "trial-rounds a second",
+        "the numpy loop",
+    )
+    game = COLLISIONS | {"arms": [9] * 6, "seed": "held out"}
+    for name, trials, rounds in (
+        *((name, 1000, 10**4) for name in ("mctopm", "selfish", "rho-rand")),
+        ("mctopm", 10, 10**4),
+        *((name, 10, 10**6) for name in ("musical-chairs", "sic-mmab", "beacon")),
+        ("dpe1", 10, 10**5),
+    ):
+        took, ratio = compared("the numpy loop", game, name, trials, rounds)
+        row(f"`{name}`", f"{trials:,} × {rounds:,}", f"{took:.1f}", rate(trials * rounds / took), ratio)
 
 
 def start_up():
@@ -242,6 +262,7 @@ SECTIONS = (
     thousand,
     own_rules,
     every_round,
+    collisions,
     start_up,
     profile,
     sandbox,
