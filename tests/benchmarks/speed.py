@@ -128,8 +128,7 @@ def collisions():
     for name, trials, rounds in (
         *((name, 1000, 10**4) for name in ("mctopm", "selfish", "rho-rand")),
         ("mctopm", 10, 10**4),
-        *((name, 10, 10**6) for name in ("musical-chairs", "sic-mmab", "beacon")),
-        ("dpe1", 10, 10**5),
+        *((name, 10, 10**6) for name in ("musical-chairs", "sic-mmab", "dpe1", "beacon")),
     ):
         took, ratio = compared("the numpy loop", game, name, trials, rounds)
         row(f"`{name}`", f"{trials:,} × {rounds:,}", f"{took:.1f}", rate(trials * rounds / took), ratio)

@@ -9,6 +9,8 @@ from unspoken.agents.collisions import Phase, find_rank, in_turn
 from unspoken.agents.estimators import bernoulli_kl
 from unspoken.agents.parameters import require_sensing
 
+IDLE_GROWTH = 0.005  # with nothing to explore, the leader looks again once time has grown by this share
+
 
 class DPE1(Script):
     """All take turns on a list of M arms. One leader explores, and announces each change of the list by collisions."""
@@ -51,9 +53,9 @@ class DPE1(Script):
             promising, turns = [arm for arm in others if plausible[arm]], list(listed)
             if now and promising and self.rng.random() < 0.5:
                 turns[listed.index(weakest)] = promising[self.rng.integers(len(promising))]
-            seen = yield pull(turns)
-            counts[turns] += 1
-            totals[turns] += seen.rewards[0]
+            seen = yield pull(turns, 1 if promising else 1 + min(int(IDLE_GROWTH * now / len(turns)), 4096))
+            counts[turns] += len(seen.rewards)
+            totals[turns] += seen.rewards.sum(axis=0)
             bounded, now = bounded and abs(seen.rewards - 0.5).max() <= 0.5, seen.round
 
     def announce(self, listed: list[int], leaving: int, joining: int) -> Phase[None]:
