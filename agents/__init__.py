@@ -10,12 +10,13 @@ from unspoken.agents.vector import TrialRandom, VectorAgent
 from unspoken.agents.visit_random import VisitRandom
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
-from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SILENT, Orders, open_corridors
+from unspoken.protocol.orders import ALERT, FOREVER, OBSERVE, SIGNAL, SILENT, Orders, open_corridors
 
 __all__ = [
     "ALERT",
     "FOREVER",
     "OBSERVE",
+    "SIGNAL",
     "SILENT",
     "Agent",
     "Briefing",

@@ -45,3 +45,7 @@ class Agent(ABC):
         """Log a number for `metrics.csv`."""
         # Subclasses need not call this class's constructor.
         self.__dict__.setdefault("_recorded", []).append((name, float(value)))
+
+    def signal(self) -> None:
+        """Call this in `act` if the action may surprise others on purpose. A disagreement then counts as a signal."""
+        self.__dict__["_signalling"] = True

@@ -35,7 +35,7 @@ def find_rank(chair: int, arms: int) -> Phase[tuple[int, int]]:
     Every pair meets once, while the one on the higher chair waits. Returns this one's rank, and the number of players.
     """
     waiting = yield pull(chair, 2 * chair, rewards=False)
-    moving = yield pull((chair + 1 + np.arange(2 * (arms - chair))) % arms, rewards=False)
+    moving = yield pull((chair + 1 + np.arange(2 * (arms - chair))) % arms, rewards=False, signal=True)
     players = min(1 + int(waiting.collided.sum() + moving.collided.sum()), arms)
     return min(int(waiting.collided.sum()), players - 1), players
 
@@ -51,7 +51,7 @@ def opening(arms: int, rounds: int, rng: np.random.Generator) -> Phase[tuple[int
 def send(numbers: Sequence[int] | Ints, bits: int, home: int, receiver: int) -> Phase[None]:
     """Each number's bits, lowest first. A 1 is a visit to the `receiver`'s arm, and a 0 is staying at `home`."""
     ones = np.asarray(numbers)[:, None] >> np.arange(bits) & 1
-    yield pull(np.where(ones, receiver, home).ravel(), quiet=True)
+    yield pull(np.where(ones, receiver, home).ravel(), quiet=True, signal=True)
 
 
 def receive(count: int, bits: int, home: int) -> Phase[Ints]:

@@ -66,6 +66,7 @@ class Pull:
     labels: for each joint arm of the list, the estimator's arm that its rewards count for, or -1 for none.
     rewards: unset it to keep only the joint arms played, or the collisions.
     quiet: be told nothing, which is fastest.
+    signal: the pull may surprise others on purpose, so its disagreements are counted as signals.
     """
 
     # A game can make millions of pulls, so each sets only what differs from these.
@@ -87,8 +88,9 @@ class Pull:
         labels: Arms | None = None,
         rewards: bool = True,
         quiet: bool = False,
+        signal: bool = False,
     ) -> None:
-        self.into, self.rewards, self.quiet = into, rewards, quiet
+        self.into, self.rewards, self.quiet, self.signal = into, rewards, quiet, signal
         self.arms: Sequence[int]
         if type(arms) is int:
             self.arms, self.lowest, self.highest = (arms,), arms, arms

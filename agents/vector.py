@@ -79,3 +79,7 @@ class VectorAgent(ABC):
     def record(self, name: str, values: ArrayLike) -> None:
         """Log a number for each trial, for `metrics.csv`."""
         record_values(self, name, values, self.trials)
+
+    def signal(self, where: ArrayLike) -> None:
+        """Call this in `act`, with a truth for each trial: whether its action may surprise others on purpose."""
+        vars(self)["_signalling"] = np.asarray(where, bool)

@@ -14,7 +14,6 @@ from unspoken.environment.world.game import Game
 from unspoken.environment.world.nature import Adversary, Custom, NatureError, Oblivious, StuckError
 from unspoken.environment.world.noise import Bernoulli, Resampled
 from unspoken.environment.world.seeds import generator
-from unspoken.protocol.arrays import Floats
 from unspoken.protocol.joint_arms import JointArms
 
 _REWARD_KINDS = {Bernoulli: BERNOULLI, Resampled: RESAMPLED}
@@ -48,8 +47,7 @@ class Draws:
         world.drawn[:] = False
         if isinstance(game.nature, Oblivious) and game.states > 1:
             for index, trial in enumerate(self.trials):
-                rng = generator(self.seed, "nature", trial, first // game.block)
-                world.states[index, : self.block_length] = game.nature.draw(rng, game.states, first, self.block_length)
+                world.states[index, : self.block_length] = game.draw_states(self.seed, trial, first, self.block_length)
 
     def draw_noise(self, stream: int, index: int) -> None:
         """Make sure that the block holds this stream's noise for the trial at `index` in the group."""
@@ -74,11 +72,6 @@ class Draws:
         """The game's own, by name and trial: those that are kept as curves, and those that are kept at the end."""
         return game_interface.RULES[type(self.game)].scores(self.world.game)  # type: ignore[no-any-return]
 
-    def state_means(self, index: int) -> Floats:
-        """(states, joint arms) for the trial at `index` in the group."""
-        trial = self.trials[index]
-        return self.game.draw_means(self.seed, trial)[self.game.draw_assignment(self.seed, trial)].astype(float)
-
     def consult(self, nature: Custom, round: int) -> None:
         """Have a user's nature choose this round's states, given the round before."""
         world, column, states = self.world, round - self.block_start, []
@@ -88,7 +81,7 @@ class Draws:
             try:
                 if round == 0:
                     rng = generator(self.seed, "adversary", self.trials[index])
-                    self._adversaries.append(nature.make(self.state_means(index), rng))
+                    self._adversaries.append(nature.make(self.game.true_means(self.seed, self.trials[index]), rng))
                 states.append(state := operator.index(self._adversaries[index].choose(round, *last)))
             except (Exception, SystemExit, StuckError) as error:
                 cause = "".join(traceback.format_exception(error)).rstrip()

@@ -1,6 +1,7 @@
 """One team playing one group of trials. It knows no socket or clock: wakes come out, and replies go in."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -74,6 +75,7 @@ class Match:
         self._own_curves: list[dict[str, np.ndarray]] = []
         self._digests = [hashlib.sha256() for _ in trials if hashed]
         self._metrics = {player: Metrics(self._curve_rounds, len(trials)) for player in self.players}
+        self._seconds = dict.fromkeys(self.players, math.nan)
         self._block_end = self._next_update = 0
         if self._custom:
             self.draws.consult(self._custom, 0)
@@ -113,6 +115,8 @@ class Match:
 
     def accept(self, player: int, wake: Wake, reply: Reply) -> None:
         """Take a player's reply to `wake`, or raise `ProtocolError`."""
+        if 0 < reply.seconds < math.inf:
+            self._seconds[player] = reply.seconds
         if reply.records:
             for record in read_records(reply, wake.round, len(self.trials)):
                 self._metrics[player].add(*record)
@@ -125,7 +129,7 @@ class Match:
 
     def intention(self, player: int, index: int, round: int) -> tuple[int | None, ...]:
         """What a player of a watched match intended in a round of the current block. None is an unstated coordinate."""
-        joint_arm, unknown = self.book.intentions[
+        joint_arm, unknown, _ = self.book.intentions[
             self._rules.slots[player], index, round - self.draws.block_start
         ].item()
         named, game = self.joint.split(joint_arm), self.game
@@ -137,8 +141,17 @@ class Match:
 
     def played(self, index: int, round: int) -> tuple[int, tuple[int, ...]]:
         """The state and everyone's arms in a round of the current block, in the trial at `index` in the group."""
-        column = round - self.draws.block_start
-        return int(self._world.states[index, column]), self.game.own_arms(self._world.actions[index, column].tolist())
+        return int(self._world.states[index, round - self.draws.block_start]), self.game.own_arms(
+            self.action(index, round)
+        )
+
+    def action(self, index: int, round: int) -> list[int]:
+        """The same round's words."""
+        return list(self._world.actions[index, round - self.draws.block_start].tolist())
+
+    def signals(self, index: int, round: int) -> bool:
+        """Whether some player of a watched match meant that round's action as a signal."""
+        return bool(self.book.intentions["signals"][:, index, round - self.draws.block_start].any())
 
     def outcome(self) -> Outcome:
         scores, final = np.stack(self._scores, axis=1), self.book.trials
@@ -154,6 +167,8 @@ class Match:
             digests=[digest.hexdigest()[:32] for digest in self._digests],
             metrics=[metrics.curves() for metrics in self._metrics.values()],
             scores=curves | self.draws.scores()[1],
+            signals=scores["signals"],
+            player_seconds=list(self._seconds.values()),
         )
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:

@@ -10,6 +10,7 @@ from unspoken.launch.errors import InputError, RunError
 from unspoken.launch.experiments.study import ExperimentSource, read_study
 from unspoken.launch.options import Options
 from unspoken.launch.results import Results, load
+from unspoken.launch.running.reuse import Source
 from unspoken.launch.running.runner import Progress, checked, reopen, writing
 from unspoken.launch.storage.csv_files import write_tables
 from unspoken.launch.storage.manifest import read_manifest, saved_options
@@ -35,17 +36,22 @@ def run(
     rounds: float | None = None,
     trials: int | None = None,
     seed: int | str | None = None,
+    reuse: str | PathLike[str] | Results | Sequence[str | PathLike[str] | Results] = (),
     report: bool = True,
     progress: Progress | None = None,
     **options: Any,
 ) -> Results:
     """Play an experiment, given as a path, a bundled name, a dict or an `Experiment`.
 
-    `out` defaults to a new folder under `results`. `options` are the fields of `Options`. Raises `InputError` before
+    `out` defaults to a new folder under `results`. `reuse` names folders whose trials are taken where they fit.
+    `options` are the fields of `Options`. Raises `InputError` before
     anything is played, or `TeamError` once the other teams have finished.
     """
-    study = read_study(experiment, rounds=rounds, trials=trials, seed=seed)
-    return finish(checked(study, out, Options(**options))().complete(progress or Progress()), report)
+    folders = [reuse] if isinstance(reuse, str | PathLike | Results) else reuse
+    sources = [Source(folder.path if isinstance(folder, Results) else Path(folder)) for folder in folders]
+    usual_seed = sources[0].study.points[0].experiment.seed if sources else None
+    study = read_study(experiment, usual_seed=usual_seed, rounds=rounds, trials=trials, seed=seed)
+    return finish(checked(study, out, Options(**options), sources=sources)().complete(progress or Progress()), report)
 
 
 def resume(

@@ -63,13 +63,17 @@ class Wake(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """From a player, once for each wake: new orders, and whatever its agents recorded."""
+    """From a player, once for each wake: new orders, and whatever its agents recorded.
+
+    The last may add the CPU `seconds` that it spent on all the wakes.
+    """
 
     steps: int
     orders: bytes
     corridors: bytes
     names: str
     records: bytes
+    seconds: float = 0.0
 
 
 class Failure(NamedTuple):

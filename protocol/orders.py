@@ -16,6 +16,8 @@ FOREVER = 2**31 - 1
 SILENT, OBSERVE, ALERT = range(3)
 # Added to a mode, this has the wake that lists the cell say when its order lapsed: visits + round × STAMP.
 TIMED, STAMP = 4, 2**32
+# Added to a mode, this says that any surprise which the order gives another player is meant. It changes only the count.
+SIGNAL = 8
 
 # On the wire an order is one row of integers: these columns, then its joint arms, then their repeats.
 CELL, VISITS, UNTIL, UNKNOWN, MODE, HEAD = range(6)
@@ -40,7 +42,7 @@ class Orders(NamedTuple):
     visits: (orders,). The order lapses after this many visits.
     until: (orders,). The order lapses when this round begins.
     unknown: (orders,). A bit mask of the players whose coordinates the order does not state.
-    mode: (orders,). SILENT, OBSERVE or ALERT.
+    mode: (orders,). SILENT, OBSERVE or ALERT, perhaps plus SIGNAL.
     corridors: (orders, steps, 5), or (orders, 5) for one step. Let S be the sum of the k rewards that the order has
         earned while intending the step's joint arm. It lapses after a visit on which the reward's size exceeds LIMIT,
         or S lies outside [LOW + LOW_SLOPE·(k − 1), HIGH + HIGH_SLOPE·(k − 1)].

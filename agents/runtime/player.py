@@ -3,6 +3,7 @@
 import copy
 import functools
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any
@@ -45,12 +46,14 @@ class Player:
         self._watching = watch_sharing and len(briefings) > 1 and not code.is_built_in
         self._sharing: SharingCheck | None = None
         self._estimator: Any = None
+        self._seconds = 0.0
 
     def answer(self, wake: Wake, debug: bool = False) -> bytes:
         """The encoded `Reply` or `Failure`. With `debug`, the debugger stops in the agent's code."""
         round = wake.round
         try:
             adapter = self._adapter or self._load()
+            began = time.process_time()
             if wake.keys:
                 round -= 1
                 adapter.learn(wake)
@@ -58,12 +61,14 @@ class Player:
             learnt = len(adapter.recorded) if wake.keys else 0
             decide = functools.partial(_debugged, adapter) if debug else adapter.order
             orders = decide(wake) if wake.cells else (1, b"", b"")
-            if self._sharing and round == self._briefings[0].rounds:
+            self._seconds += time.process_time() - began
+            last = round == self._briefings[0].rounds
+            if self._sharing and last:
                 self._sharing.check()
             elif self._sharing:
                 self._sharing.check_often()
             records = _take_records(adapter.recorded, learnt) if adapter.recorded else ("", b"")
-            return encode(Reply(*orders, *records))
+            return encode(Reply(*orders, *records, self._seconds if last else 0.0))
         except (SharingError, ProtocolError) as error:
             return encode(Failure(round, -1, str(error)))
         except IllegalArmError as error:

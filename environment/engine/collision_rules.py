@@ -6,17 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from unspoken.environment.engine.tables import ADDITIVE, NO_SIGNAL, View, Visit, World
-from unspoken.environment.world.collision_game import CollisionGame
+from unspoken.environment.world.collision_game import ROUNDING, CollisionGame
 from unspoken.protocol.arrays import Floats, Ints
-
-_ROUNDING = 1e-13  # a best assignment's means may be added in another order
 
 
 class Arrays(NamedTuple):
     means: Floats  # (trials, 1 or players, arms)
     scale: Floats  # (trials, arms)
     best: Floats  # (trials,)
-    floor: Floats  # (trials,)
     earning: Floats  # (trials, players): the mean rewards of the last action
     colliding: Ints  # (trials,): how many players it had in collisions
     earned: Floats  # these two are the sums of those
@@ -30,13 +27,13 @@ def build(game: CollisionGame, seed: str, trials: Sequence[int]) -> Arrays:
         np.zeros((2, len(trials)), np.int64),
     )
     scale = np.array([game.scale[game.draw_order(seed, trial)] for trial in trials], np.float64)
-    best, floor = (np.array([*map(figure, means)]) for figure in (game.best_value, game.regret_floor))
-    return Arrays(means, scale, best, floor, earning, colliding, earned, collisions)
+    best = np.array([*map(game.best_value, means)])
+    return Arrays(means, scale, best, earning, colliding, earned, collisions)
 
 
 def scores(game: Arrays) -> tuple[dict[str, Any], dict[str, Any]]:
     """Those that are kept as curves, and those that are kept at the end."""
-    return {"collisions": game.collisions}, {"player_rewards": game.earned, "floor": game.floor}
+    return {"collisions": game.collisions}, {"player_rewards": game.earned}
 
 
 def words(game: Arrays) -> int:
@@ -62,7 +59,7 @@ def gap(game: Arrays, world: World, visit: Visit) -> Any:
         game.colliding[visit.trial] += not alone
         value += mean * alone
     best = game.best[visit.trial]
-    return best - value if best - value > _ROUNDING * best else 0.0
+    return best - value if best - value > ROUNDING * best else 0.0
 
 
 def count(game: Arrays, visit: Visit) -> None:

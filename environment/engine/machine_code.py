@@ -17,6 +17,7 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from unspoken.environment.engine.tables import Book, World
+from unspoken.environment.world import collision_game
 from unspoken.protocol import orders
 
 PLAY, PLACE = "unspoken_play", "unspoken_place"
@@ -84,7 +85,7 @@ def _compile(kinds: Kinds) -> bytes:
 
 def _cached(label: str, make: Callable[[], bytes]) -> bytes:
     """A file is named for everything that its code came from, and starts with a hash that shows it to be whole."""
-    files = [*sorted(Path(__file__).parent.glob("[!.]*.py")), Path(orders.__file__)]
+    files = [*sorted(Path(__file__).parent.glob("[!.]*.py")), Path(orders.__file__), Path(collision_game.__file__)]
     origin = label, llvm.get_process_triple(), [file.read_bytes() for file in files]
     name = f"rules-{hashlib.sha256(repr(origin).encode()).hexdigest()[:32]}"
     for folder in _cache_folders():

@@ -23,6 +23,7 @@ from unspoken.protocol.orders import (
     LOW_SLOPE,
     MODE,
     POWER,
+    SIGNAL,
     SILENT,
     TIMED,
     TOTAL,
@@ -55,7 +56,7 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
     for number in range(len(rows)):
         row = rows[number]
         cell = match["fault"] = row[CELL]
-        visits, until, unknown, mode = row[VISITS], row[UNTIL], row[UNKNOWN], row[MODE] & ~TIMED
+        visits, until, unknown, mode = row[VISITS], row[UNTIL], row[UNKNOWN], row[MODE] & ~(TIMED | SIGNAL)
         if not 0 <= cell < len(book.cells):
             return BAD_CELL
         if visits < 1 or until <= match["round"]:
@@ -63,7 +64,7 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
         if not SILENT <= mode <= ALERT or not 0 <= unknown <= everyone:
             return BAD_MODE
         here, order = book.cells[cell], book.orders[cell, slot]
-        order["has_corridors"], order["timed"] = False, row[MODE] != mode
+        order["has_corridors"], order["timed"], order["signals"] = False, row[MODE] & TIMED > 0, row[MODE] & SIGNAL > 0
         fault = _file_cycle(world, book, slot, row, corridors[number])
         if fault != PLACED:
             return fault

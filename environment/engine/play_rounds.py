@@ -57,6 +57,7 @@ def play(world: World, book: Book, stop: int) -> int:
             score["regret"] += here["gap"]
             score["optimal"] += here["optimal"]
             score["disagreements"] += here["disagreed"]
+            score["signals"] += here["signalled"]
             if chaser:
                 following = world.states[trial, column] + np.uint64(here["optimal"])
                 world.states[trial, column + np.uint64(1)] = following % states
@@ -98,16 +99,18 @@ def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
     here = book.cells[cell]
     visits = here["visits"]
     disagreed, observed, states_others, steady_until = False, False, False, np.uint32(NEVER)
+    surprised = meant = False
     for slot in range(np.uint64(len(book.slots))):
         order, owner = book.orders[cell, slot], book.slots[slot]
         view = game_interface.view_of(world.game, world, visit, owner["player"], order)
         disagreed |= view.surprised and order["states_others"]
+        surprised, meant = surprised or view.surprised, meant or order["signals"]
         states_others |= order["states_others"]
         steady_until = min(steady_until, order["changes"])
         if settings.watched:
             intention = book.intentions[slot, trial, column]
             intention["joint_arm"], intention["unknown"] = order["intended"], order["unknown"]
-            steady_until = np.uint32(1)
+            intention["signals"], steady_until = order["signals"], np.uint32(1)
 
         lapses = False
         if order["mode"] != SILENT:
@@ -131,7 +134,7 @@ def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
             enter_step(book, cell, slot, np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0))
 
     gap = game_interface.gap(world.game, world, visit)
-    here["steady_until"], here["gap"] = steady_until - 1, gap
+    here["steady_until"], here["gap"], here["signalled"] = steady_until - 1, gap, surprised and meant
     here["optimal"], here["disagreed"], here["observed"] = gap == 0, disagreed, observed
     score = book.trials[trial]
     score["states_others"] |= states_others

@@ -45,7 +45,7 @@ SLOT = _record(
     lapsed="i8",  # those to announce in this wake
     due="?",
 )
-TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", first_disagreement="i8", states_others="?")
+TRIAL = _record(regret="f8", optimal="i8", disagreements="i8", signals="i8", first_disagreement="i8", states_others="?")
 ORDER = _record(
     ends="u4",  # the cell's count of visits at which it lapses; 0 once it has
     changes="u4",  # the count at which it lapses or moves to its next step
@@ -60,6 +60,7 @@ ORDER = _record(
     mean="f8",
     mode="i1",
     timed="?",
+    signals="?",
     has_corridors="?",
     states_others="?",
     queued="?",
@@ -72,6 +73,7 @@ CELL = _record(
     observed="?",
     optimal="?",
     disagreed="?",
+    signalled="?",
     gap="f8",
 )
 STEP = _record(
@@ -85,7 +87,7 @@ CORRIDOR = _record(
     **dict.fromkeys(("low_curve", "high_curve", "power"), "f8"),
     bend="f8",  # count^power, as it was when last needed
 )
-INTENTION = _record(joint_arm="i4", unknown="i4")
+INTENTION = _record(joint_arm="i4", unknown="i4", signals="?")
 
 
 class World(NamedTuple):

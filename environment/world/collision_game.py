@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from unspoken.environment.world.floor import floor_factor
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.means import draw_means
-from unspoken.environment.world.noise import Bernoulli, Normal
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.matching import best_matching
 from unspoken.protocol.problems import COLLISION_PROBLEMS
+
+ROUNDING = 1e-13  # a best assignment's means may be added in another order
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,23 +63,29 @@ class CollisionGame(Game):
         shape = self.players if self.per_player else 1, self.joint_arms
         return draw_means(self.means, shape, seed, trial)[:, self.draw_order(seed, trial)]
 
+    def true_means(self, seed: str, trial: int) -> Floats:
+        return np.broadcast_to(self.draw_means(seed, trial), (self.players, self.joint_arms)).astype(float)
+
+    def places(self, states: Ints, actions: Ints) -> Ints:
+        return np.arange(self.players) * self.joint_arms + actions
+
+    def gaps(self, means: Floats, states: Ints, actions: Ints) -> Floats:
+        alone = (actions[:, :, None] == actions[:, None, :]).sum(axis=2) == 1
+        best = self.best_value(means)
+        gaps = best - (means.take(self.places(states, actions)) * alone).sum(axis=1)
+        return np.where(gaps > ROUNDING * best, gaps, 0.0)
+
+    def best_arms(self, means: Floats, state: int) -> tuple[int, ...]:
+        return tuple((best_matching(means) if self.per_player else np.argsort(-means[0])[: self.players]).tolist())
+
     def best_value(self, means: Floats) -> float:
         """The team's mean reward under the best assignment."""
-        if self.per_player:
-            return float(means[np.arange(self.players), best_matching(means)].sum())
-        return float(np.sort(means[0])[-self.players :].sum())
+        return float(means[np.arange(self.players) % len(means), self.best_arms(means, 0)].sum())
 
-    def regret_floor(self, means: Floats) -> float:
-        """The least factor of ln T in the regret of any consistent rule, even a central one. NaN where none is known.
-
-        It is Σ (μ_(M) − μ_k) / kl(μ_k, μ_(M)) over the arms below the M-th best (Anantharam et al., 1987).
-        """
-        last = np.sort(means[0])[-self.players]
-        worse = means[0][means[0] < last]
-        if self.per_player or not isinstance(self.law, Bernoulli | Normal) or np.ptp(self.scale):
-            return np.nan
-        if isinstance(self.law, Normal):
-            return float((2 * self.scale[0] ** 2 / (last - worse)).sum())
-        with np.errstate(divide="ignore"):
-            ones = worse * np.log(np.where(worse, worse, last) / last)
-            return float(((last - worse) / (ones + (1 - worse) * np.log((1 - worse) / (1 - last)))).sum())
+    def regret_floor(self, means: Floats, problem: str) -> float:
+        """The bar is the M-th best mean (Anantharam, Varaiya and Walrand, 1987)."""
+        return (
+            np.nan
+            if self.per_player
+            else floor_factor(self.law, self.scale, means[0], np.sort(means[0])[-self.players])
+        )

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from unspoken.environment.world.means import Means
-from unspoken.environment.world.nature import Nature, Uniform
+from unspoken.environment.world.nature import Nature, Oblivious, Uniform
 from unspoken.environment.world.noise import Law, Resampled, Tails
 from unspoken.environment.world.seeds import generator
 from unspoken.protocol.arrays import Floats, Ints
@@ -94,6 +94,33 @@ class Game(ABC):
     @abstractmethod
     def draw_means(self, seed: str, trial: int) -> Floats:
         """(rows, joint arms)."""
+
+    @abstractmethod
+    def true_means(self, seed: str, trial: int) -> Floats:
+        """(rows, joint arms), with a row for each state of a table game, or each player of a collision game."""
+
+    @abstractmethod
+    def places(self, states: Ints, actions: Ints) -> Ints:
+        """For (rounds,) states and (rounds, words) actions: where each word lies in the flattened `true_means`."""
+
+    @abstractmethod
+    def gaps(self, means: Floats, states: Ints, actions: Ints) -> Floats:
+        """Each of those rounds' regret, under these `true_means`."""
+
+    @abstractmethod
+    def best_arms(self, means: Floats, state: int) -> tuple[int, ...]:
+        """A best action, as each player's arm."""
+
+    @abstractmethod
+    def regret_floor(self, means: Floats, problem: str) -> float:
+        """The least factor of ln T in the regret of any consistent rule, even a central one. NaN if none is known."""
+
+    def draw_states(self, seed: str, trial: int, first: int, count: int) -> Ints:
+        """Those of the block that begins in round `first`, under an oblivious nature."""
+        if self.states == 1:
+            return np.zeros(count, int)
+        assert isinstance(self.nature, Oblivious)
+        return self.nature.draw(generator(seed, "nature", trial, first // self.block), self.states, first, count)
 
     def own_arms(self, action: Sequence[int]) -> tuple[int, ...]:
         """Each player's arm, from a round's words."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
@@ -74,7 +74,7 @@ class Custom:
     """`make` builds one trial's adversary. `choosing` is the round whose states are being chosen now, if any."""
 
     make: Callable[[Floats, np.random.Generator], Adversary]
-    choosing: int | None = None
+    choosing: int | None = field(default=None, compare=False)
 
 
 class StuckError(BaseException):

@@ -30,7 +30,8 @@ class ScipyLaw(Law):
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         law, mean, _ = _figures(self)
-        chunks = [law.rvs(size=_CHUNK, random_state=rng) for _ in range(math.ceil(count / _CHUNK))]
+        with warnings.catch_warnings(action="ignore"):
+            chunks = [law.rvs(size=_CHUNK, random_state=rng) for _ in range(math.ceil(count / _CHUNK))]
         draws: Floats = np.concatenate(chunks)[:count] - mean
         return draws
 
@@ -51,14 +52,32 @@ def _figures(law: ScipyLaw) -> tuple[Any, float, float]:
 
 @functools.cache
 def _tail_index(law: ScipyLaw) -> float:
-    """scipy does not state it, so it is read from two far quantiles of each tail."""
+    """scipy does not state it. Above 3 it does not matter, and below it is read from the tails."""
     frozen, _, variance = _figures(law)
-    low, high = frozen.support()
-    tails = [quantiles for end, quantiles in ((low, frozen.ppf), (high, frozen.isf)) if math.isinf(end)]
     with warnings.catch_warnings(action="ignore"):
+        if math.isfinite(frozen.stats("s")) and math.isfinite(variance):
+            return math.inf
+        least, most = (2.01, math.inf) if math.isfinite(variance) else (0, 2)
+        index = _from_quantiles(frozen)
+        return min(max(index if least <= index <= most else _from_samples(frozen), least), most)
+
+
+def _from_quantiles(frozen: Any) -> float:
+    """NaN or nonsense where scipy cannot reach that far."""
+    tails = [
+        quantiles for end, quantiles in zip(frozen.support(), (frozen.ppf, frozen.isf), strict=True) if math.isinf(end)
+    ]
+    try:
         growth = max((float(np.diff(np.log(abs(quantiles(_FAR))))[0]) for quantiles in tails), default=0)
-    index = round(math.log(_FAR[0] / _FAR[1]) / growth, 2) if 0 < growth < math.inf else math.inf
-    return min(index, 2) if math.isinf(variance) else index if index > 2 else math.inf
+    except RuntimeError:
+        return math.nan
+    return round(math.log(_FAR[0] / _FAR[1]) / growth, 2) if growth else math.inf
+
+
+def _from_samples(frozen: Any) -> float:
+    """Hill's estimator, on the largest of a fixed sample."""
+    largest = np.sort(abs(frozen.rvs(size=10**6, random_state=np.random.default_rng(0))))[-2001:]
+    return round(1 / float(np.log(largest[1:] / largest[0]).mean()), 2)
 
 
 @functools.cache

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from unspoken.environment.world.floor import floor_factor
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.means import draw_means
-from unspoken.protocol.arrays import Floats
+from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.problems import TABLE_PROBLEMS
 
 
@@ -39,3 +42,22 @@ class TableGame(Game):
 
     def draw_means(self, seed: str, trial: int) -> Floats:
         return draw_means(self.means, (self.clusters, self.joint_arms), seed, trial)
+
+    def true_means(self, seed: str, trial: int) -> Floats:
+        return self.draw_means(seed, trial)[self.draw_assignment(seed, trial)].astype(float)
+
+    def places(self, states: Ints, actions: Ints) -> Ints:
+        return states.astype(np.int64)[:, None] * self.joint_arms + actions
+
+    def gaps(self, means: Floats, states: Ints, actions: Ints) -> Floats:
+        gaps: Floats = means.max(axis=1)[states] - means[states, actions[:, 0]]
+        return gaps
+
+    def best_arms(self, means: Floats, state: int) -> tuple[int, ...]:
+        return self.own_arms([int(means[state].argmax())])
+
+    def regret_floor(self, means: Floats, problem: str) -> float:
+        """A central rule would see every stream of rewards. Clusters can make regret bounded."""
+        if self.latent:
+            return np.nan
+        return floor_factor(self.law, self.scale, means[0], means.max()) / len(set(self.streams(problem)))

@@ -68,7 +68,7 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @click.option("--team", metavar="NAME", help="Needed if the run has several.")
 @click.option("--trial", type=int, default=0, metavar="N", help="[default: 0]")
 @click.option(
-    "--rounds", metavar="FROM:TO", callback=_span, help="TO is left out.  [default: around the first disagreement]"
+    "--rounds", metavar="FROM:TO", callback=_span, help="TO is left out.  [default: where the costliest stretch begins]"
 )
 @click.option("--player", type=int, metavar="N", help="Show only what this player saw.")
 @click.option("--pdb", "debug", is_flag=True, help="Stop in that player's code at the first of the rounds.")
@@ -76,7 +76,7 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
 @flags.agents
 @flags.files
 def trace(folder: Path, **choices: Any) -> None:
-    """Show one trial round by round, to find out why a team miscoordinated."""
+    """Show one trial round by round, to find out where a team lost."""
     if choices["debug"] and choices["player"] is None:
         raise click.UsageError("--pdb needs --player")
     from unspoken.launch.formatting import aligned

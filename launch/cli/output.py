@@ -39,11 +39,13 @@ def command(*words: object) -> str:
 
 def show_results(results: "Results") -> None:
     from unspoken.launch.formatting import aligned
-    from unspoken.launch.reporting.summary import isolation_text, summary
+    from unspoken.launch.reporting.summary import growth, isolation_text, summary
 
     if results.series:
         say(aligned(summary(results)))
         say()
+        if (fits := growth(results)).rows:
+            say(aligned(fits) + "\n")
         say(isolation_text(results.isolation))
     extras = [name for name in (MAIN_FIGURE, PAGE, "logs") if (results.path / name).exists()]
     say(f"Results are in {results.path}" + (f" ({', '.join(extras)})" if extras else ""))

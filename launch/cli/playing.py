@@ -12,6 +12,13 @@ from unspoken.launch.cli.output import play_and_show
 @click.command()
 @click.argument("experiment")
 @flags.overrides
+@click.option(
+    "--reuse",
+    multiple=True,
+    type=flags.PATH,
+    metavar="DIR",
+    help="Take the trials that this results folder already has. It may be repeated.",
+)
 @flags.local_play
 def run(experiment: str, **settings: Any) -> None:
     """Play EXPERIMENT, a TOML file or the name of a bundled one."""

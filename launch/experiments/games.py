@@ -19,6 +19,7 @@ from unspoken.launch.experiments.inputs import Inputs
 from unspoken.launch.experiments.laws import build_noise, check_moment, checked_floor, refuse_keys
 from unspoken.launch.experiments.means import build_means, listed_rows
 from unspoken.launch.experiments.schema import Collisions, Experiment, Latent, Weights
+from unspoken.launch.experiments.values import shown
 from unspoken.launch.usercode.nature import UserNature
 from unspoken.protocol.arrays import Floats
 
@@ -58,7 +59,7 @@ def _table_game(experiment: Experiment, arms: tuple[int, ...], inputs: Inputs, d
     )
     check_size(arms, states, clusters)
     wanted = f"{clusters} lists, one for each cluster, of" if latent else "one flat list of"
-    wanted += f" {size} means in joint-arm order, or nested in the shape {list(arms)}"
+    wanted += f" {size} means in joint-arm order, or nested in the shape {[clusters] * bool(latent) + list(arms)}"
     means = build_means(experiment, clusters if latent else None, arms, wanted, inputs, drawn)
     law, scale, tails, floor = build_noise(experiment, size, means, inputs.stored)
     nature = _nature(latent.nature if latent else None, states, inputs)
@@ -78,7 +79,14 @@ def _collision_game(experiment: Experiment, arms: tuple[int, ...], inputs: Input
     nested = isinstance(listed, list) and isinstance(listed[0], list)
     per_player = nested if options.per_player is None else options.per_player
     wanted = f"{players} lists, one for each player, of" if per_player else "one list of"
-    means = build_means(experiment, players if per_player else None, (count,), f"{wanted} {count} means", inputs, drawn)
+    means = build_means(
+        experiment,
+        players if per_player else None,
+        (count,),
+        f"{wanted} {count} means" + f", as per_player = {shown(per_player)}" * (options.per_player is not None),
+        inputs,
+        drawn,
+    )
     if extremes(means).min() < 0:
         raise SettingError("rewards.means", "must not be negative, or a collision, which pays 0, would be a gain")
     law, scale, tails, floor = build_noise(experiment, count, means, inputs.stored)

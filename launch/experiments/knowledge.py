@@ -10,8 +10,8 @@ from unspoken.environment.world.means import extremes
 from unspoken.environment.world.noise import Normal, Tails, derive_tails
 from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import schema
+from unspoken.launch.experiments.schema import validate_tails
 from unspoken.launch.experiments.study import Point
-from unspoken.launch.experiments.validation import validate_tails
 from unspoken.launch.players.roster import Member
 from unspoken.protocol.problems import COLLISION_PROBLEMS
 
@@ -44,6 +44,8 @@ def _own_problem(key: str, game: Game, traits: list[Traits]) -> str:
         return problems[0]
     reason = f"its algorithms are made for problem{'s' * (len(problems) > 1)} {' and '.join(problems)}"
     advice = f"Write problem = {_listed(list(game.problems))}"
+    if len(problems) == 1:
+        advice += ". Players that all follow one rule without chance will always collide; `selfish` is UCB with it"
     raise SettingError(key, f"is needed, because {reason if problems else 'its code is not here'}. {advice}")
 
 

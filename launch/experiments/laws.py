@@ -61,7 +61,8 @@ def _law(rewards: Rewards, joint_arms: int, means: Means) -> tuple[Law, Floats]:
         raise SettingError("rewards.shape", f"must be at most 10 for lognormal noise, not {rewards.shape:g}")
     if rewards.scale is None:  # only bernoulli noise has none
         if extremes(means).min() < 0 or extremes(means).max() > 1:
-            raise SettingError("rewards.means", "must lie between 0 and 1 for bernoulli rewards")
+            span = f"{extremes(means).min():.4g} to {extremes(means).max():.4g}"
+            raise SettingError("rewards.means", f"must lie between 0 and 1 for bernoulli rewards, and span {span}")
         return law, np.ones(joint_arms)
     if isinstance(rewards.scale, list) and len(rewards.scale) != joint_arms:
         raise SettingError("rewards.scale", f"has {len(rewards.scale)} entries; give one number, or {joint_arms}")
@@ -81,7 +82,7 @@ def _scipy_law(name: str, shapes: list[float]) -> ScipyLaw:
     laws = {known: law for known, law in vars(scipy.stats).items() if isinstance(law, kinds)}
     if name not in laws:
         raise SettingError(
-            "rewards.noise", f"scipy.stats has no law `{name}` of one variable. {suggest(name, laws, 'laws')}"
+            "rewards.noise", f"scipy.stats has no law `{name}` of one variable. {suggest(name, sorted(laws), 'laws')}"
         )
     if len(shapes) != laws[name].numargs:
         wanted = f"shapes = [{laws[name].shapes}]" if laws[name].numargs else "no shapes"

@@ -62,15 +62,17 @@ def _drawn(experiment: Experiment, shape: tuple[int, ...], rows: int, inputs: In
     known = np.zeros((0, rows, size // rows)) if known is None else known
     if len(known) < trials:
         with under_key(KEY), function.loaded() as draw:
-            *fresh, again = (
-                draw(generator(seed, "means", trial)) for trial in (*range(len(known), trials), len(known))
+            first, *fresh, again = (
+                draw(generator(seed, "means", trial)) for trial in (0, *range(len(known), trials), 0)
             )
         if not abs(np.array(fresh)).max() <= limits.MAGNITUDE:
             raise SettingError(KEY, f"{function.code.name} returned NaN, or a mean beyond ±{limits.MAGNITUDE:g}")
-        if not np.array_equal(fresh[0], again):
+        if not np.array_equal(first, again):
             problem = (
                 "gave other means when called again with the same `rng`. It must take all its randomness from that"
             )
             raise SettingError(KEY, f"{function.code.name} {problem}")
+        if len(known) and not np.array_equal(first.ravel(), known[0].ravel()):
+            raise SettingError(KEY, f"{function.code.name} no longer gives the means that it gave for trial 0")
         known = np.concatenate([known, np.reshape(fresh, (-1, *known.shape[1:]))])
     return Drawn(function, seed, known)

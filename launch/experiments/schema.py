@@ -14,6 +14,7 @@ from pydantic import (
     StrictInt,
     StrictStr,
     StringConstraints,
+    ValidationError,
     with_config,
 )
 from typing_extensions import TypeAliasType, TypedDict
@@ -21,7 +22,9 @@ from typing_extensions import TypeAliasType, TypedDict
 from unspoken.environment.world.information import KnowsName
 from unspoken.environment.world.nature import NATURES, NatureName
 from unspoken.environment.world.noise import LAWS, LawName
+from unspoken.launch.errors import SettingError
 from unspoken.launch.experiments import limits
+from unspoken.launch.experiments.validation import Tables, complaint
 from unspoken.launch.experiments.values import (
     CLASS,
     FUNCTION,
@@ -143,7 +146,7 @@ else:
             such_as("[[0.2, 0.9], [0.8, 0.1]]"),
         ],
     )
-ANY_MEANS = '"uniform", a list of means, { best = 0.9, gap = 0.1 } or "file.py:function"'
+ANY_MEANS = '"uniform", a list of means, { best = 0.9, gap = 0.1 } or a function, as "file.py:function" or from a def'
 Means = Annotated[
     Annotated[Literal["uniform"], Checked(must_be(ANY_MEANS), tidy=spelt(["uniform"])), SINGLE]
     | Annotated[_Row, LIST]
@@ -200,7 +203,25 @@ Knows = Annotated[
 ]
 
 
-class Section(BaseModel):
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _Explaining(ModelMetaclass):
+    """A table that is made in Python complains as a file's would."""
+
+    def __call__(cls, *arguments: Any, **values: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **values)
+        except ValidationError as failure:
+            raise complaint(
+                failure, _TABLES, next((key for key in _TABLES if issubclass(cls, _TABLES[key])), "")
+            ) from None
+
+
+class Section(BaseModel, metaclass=_Explaining):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     def as_dict(self, only_set: bool = False) -> dict[str, Any]:
@@ -274,3 +295,20 @@ class Experiment(Section):
         Field(min_length=1, max_length=limits.TEAMS),
     ]
     sweep: dict[str, Any] | None = None
+
+
+_TABLES: Tables = {"": Experiment, "rewards": Rewards, "latent": Latent, "collisions": Collisions, "team": Team}
+
+
+def validate(settings: dict[str, Any]) -> Experiment:
+    try:
+        return Experiment.model_validate(settings)
+    except ValidationError as failure:
+        raise complaint(failure, _TABLES) from None
+
+
+def validate_tails(key: str, params: dict[str, Any]) -> dict[str, float]:
+    try:
+        return StatedTails(**params).as_dict()
+    except SettingError as error:
+        raise SettingError(f"{key}.{error.key}", error.problem) from None

@@ -16,11 +16,10 @@ from unspoken.launch.experiments import limits
 from unspoken.launch.experiments.catalogue import bundled
 from unspoken.launch.experiments.games import Names, build_game
 from unspoken.launch.experiments.inputs import Inputs
-from unspoken.launch.experiments.schema import Experiment, Section
+from unspoken.launch.experiments.schema import Experiment, Section, validate
 from unspoken.launch.experiments.secrecy import fresh_seed
 from unspoken.launch.experiments.sweep import expand, point_text, read_sweep, team_name
 from unspoken.launch.experiments.text_files import read_text
-from unspoken.launch.experiments.validation import validate
 from unspoken.launch.experiments.values import plain
 from unspoken.protocol.arrays import Floats
 
@@ -76,7 +75,12 @@ def blaming(label: str, values: dict[str, Any] | None = None) -> Iterator[None]:
 
 
 def read_study(
-    source: ExperimentSource, *, stored: bool = False, drawn: Mapping[int, Floats] | None = None, **overrides: Any
+    source: ExperimentSource,
+    *,
+    stored: bool = False,
+    drawn: Mapping[int, Floats] | None = None,
+    usual_seed: object = None,
+    **overrides: Any,
 ) -> Study:
     """`overrides` replace top-level keys such as `rounds`, and any sweep over them, unless they are None.
 
@@ -105,7 +109,7 @@ def read_study(
     with blaming(label):
         sweep = {key: values for key, values in read_sweep(settings.pop("sweep", {})).items() if key not in overrides}
         settings = {**settings, **overrides}
-        settings.setdefault("seed", fresh_seed())
+        settings.setdefault("seed", fresh_seed() if usual_seed is None else usual_seed)
         expanded = list(expand(settings, sweep))
     points: list[Point] = []
     for values, point_settings in expanded:

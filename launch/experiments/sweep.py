@@ -4,11 +4,12 @@ import copy
 import itertools
 import math
 from collections.abc import Iterator
+from types import FunctionType
 from typing import Any
 
 from unspoken.launch.errors import SettingError, suggest
 from unspoken.launch.experiments import limits
-from unspoken.launch.experiments.values import shown
+from unspoken.launch.experiments.values import plain, shown
 
 
 def team_name(team: Any) -> str:
@@ -26,7 +27,7 @@ def label(value: Any) -> Any:
     """A swept value as results show it: as it was written, with a class as its name."""
     if isinstance(value, dict):
         return {key: label(entry) for key, entry in value.items()}
-    if isinstance(value, list):
+    if isinstance(value := plain(value), list):
         return [label(entry) for entry in value]
     return (
         value.__name__
@@ -62,6 +63,9 @@ def read_sweep(table: Any, prefix: str = "") -> dict[str, list[Any]]:
             sweep[f"{prefix}{key}"] = values
             if any(value is None for value in values):
                 raise SettingError(f"sweep.{prefix}{key}", "cannot list None, which a saved experiment could not hold")
+            names = [value.__name__ for value in values if isinstance(value, FunctionType)]
+            if len(set(names)) < len(names):
+                raise SettingError(f"sweep.{prefix}{key}", "lists two functions of one name. Set each one's `__name__`")
             if len(values) <= limits.SWEEP_POINTS and any(
                 value in values[:place] for place, value in enumerate(values)
             ):

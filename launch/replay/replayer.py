@@ -14,7 +14,6 @@ from unspoken.launch.experiments.teams import team_members, with_estimator
 from unspoken.launch.options import Options
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member
-from unspoken.launch.storage.files import DamageError, file_digest
 from unspoken.launch.storage.folder import read_saved
 from unspoken.launch.storage.groups import Group, record_path
 from unspoken.launch.storage.manifest import told
@@ -59,13 +58,6 @@ class Replayer:
             return member
         supplied = self._supplied.member("--agent", reference, member.params)
         return with_estimator("--agent", supplied, self.study.inputs)
-
-    def check_record(self, group: Group) -> None:
-        if file_digest(record_path(self.path, group.name)) != group.record:
-            raise DamageError(
-                f"{record_path(self.path, group.name)} is missing, or is not the file that the run wrote; "
-                "`unspoken resume` plays it again"
-            )
 
     def replay(
         self,

@@ -20,7 +20,7 @@ from unspoken.launch.replay.replayer import Replayer
 from unspoken.launch.storage.csv_files import altered_tables
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.folder import damage
-from unspoken.launch.storage.groups import Group, load_groups
+from unspoken.launch.storage.groups import Group, check_record, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.launch.storage.saved_run import SavedRun, missing_trials
 
@@ -86,7 +86,7 @@ def verify_folder(
         )
     elif missing := missing_trials(manifest, groups):
         verification.problems.append(f"Damaged record: {missing:,} trials are missing from it.")
-    elif altered := altered_tables(SavedRun(path, manifest, groups)):
+    elif altered := altered_tables(SavedRun.of_groups(path, manifest, groups)):
         advice = "`unspoken resume` writes them again"
         verification.problems.append(f"Damaged results: the record does not give {', '.join(altered)}; {advice}.")
 
@@ -133,7 +133,7 @@ def _verdicts(replayer: Replayer, team: str, groups: list[Group], player: int) -
             return
         same_code = is_recorded(member.code, group, player)
         try:
-            replayer.check_record(group)
+            check_record(replayer.path, group)
             _compare(replayer.replay(group, player, trial), group)
         except DamageError as error:
             yield Verdict(team, player, DAMAGED, matched, f"{error}. This says nothing about the agent.")

@@ -42,9 +42,9 @@ def bounds(results: SavedRun, study: Study) -> Iterator[Bound]:
         index, point = results.teams.index(series.team), study.points[series.point]
         team, params = results.manifest["points"][series.point]["teams"][index], point.experiment.team[index].params
         algorithms = set(team["algorithms"])
-        if series.floor is not None:
+        if not point.game.latent and (series.collisions is not None or not np.isnan(series.floor).any()):
             yield _floor(series)
-        elif algorithms in ({"multiple-k-intervals-a"}, {"multiple-k-intervals-b"}):
+        if algorithms in ({"multiple-k-intervals-a"}, {"multiple-k-intervals-b"}):
             yield _latent(series, point, team)
         elif algorithms == {"mrucb-intervals"} and isinstance(params, dict) and params.get("estimator") == "truncated":
             yield _heavy_tailed(series, point, team, params)
@@ -60,8 +60,9 @@ def _bound(series: Series, theorem: str, value: float, note: str, assumptions: d
 
 
 def _floor(series: Series) -> Bound:
-    value = float(np.mean(np.asarray(series.floor))) * log_horizon(series.rounds[-1])
-    note = "A lower bound as T grows, even for a central rule (Anantharam, Varaiya and Walrand, 1987)."
+    value = float(series.floor.mean()) * log_horizon(series.rounds[-1])
+    source = "Lai and Robbins, 1985" if series.collisions is None else "Anantharam, Varaiya and Walrand, 1987"
+    note = f"A lower bound as T grows, even for one rule that sees every player's rewards ({source})."
     known = {"shared means, with Bernoulli rewards or normal noise of one scale": not math.isnan(value)}
     return _bound(series, "asymptotic floor", value, note, known)
 

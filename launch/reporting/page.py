@@ -15,12 +15,12 @@ from unspoken.launch.experiments.study import Point, Study
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.formatting import TextTable, figure_text
 from unspoken.launch.reporting.bounds import bounds
-from unspoken.launch.reporting.figures import MAX_METRICS, MAX_PANELS, Plot, plots
+from unspoken.launch.reporting.canvas import MAX_PANELS, Canvas
+from unspoken.launch.reporting.figures import MAX_METRICS, Plot, plots
 from unspoken.launch.reporting.statistics import comparisons
 from unspoken.launch.reporting.style import house_style
-from unspoken.launch.reporting.summary import isolation_text, summary, tails_text
+from unspoken.launch.reporting.summary import growth, isolation_text, summary, tails_text
 from unspoken.launch.storage.files import write_atomically
-from unspoken.launch.storage.folder import read_saved
 from unspoken.launch.storage.report_files import FIGURES, FORMATS, MAIN_FIGURE, PAGE
 from unspoken.launch.storage.saved_run import SavedRun
 from unspoken.launch.storage.superseded import discard_superseded
@@ -35,7 +35,7 @@ _TEMPLATES = jinja2.Environment(
 
 def write_report(results: SavedRun) -> list[str]:
     """Writes `figures/`, `regret.png` and `report.html`. Returns a sentence on each figure that could not be drawn."""
-    study = read_saved(results.path, results.manifest)
+    study = results.truth.study
     (results.path / FIGURES).mkdir(exist_ok=True)
     figures: list[tuple[Plot, str]] = []
     faults = []
@@ -59,6 +59,9 @@ def write_report(results: SavedRun) -> list[str]:
         collisions=results.has_collisions,
         figures=figures,
         notices=[*study.dropped_rows, *faults, *_unshown_metrics(results)],
+        growth=growth(results),
+        times=_times(results),
+        reused=results.manifest.get("reused", [])[:100],
         briefings=_briefings(results),
         panels=MAX_PANELS if len(study.points) > MAX_PANELS else None,
         comparisons=_comparisons(results),
@@ -90,6 +93,18 @@ def _briefings(results: SavedRun) -> TextTable:
     return _with_point(results, ["team", *Tails._fields], rows * varied, 1)
 
 
+def _times(results: SavedRun) -> TextTable:
+    rows = [
+        (
+            series.values,
+            [series.team, figure_text(series.seconds), figure_text(1e6 * float(series.seconds_per_decision.mean()))],
+        )
+        for series in results
+        if not np.isnan(series.seconds)
+    ]
+    return _with_point(results, ["team", "seconds", "µs for each decision"], rows, 1)
+
+
 def notebook_view(results: SavedRun) -> str:
     main = next(plots(results), None)
     image = base64.b64encode(_render(results, main, ("png",))["png"]).decode() if main else None
@@ -102,7 +117,8 @@ def notebook_view(results: SavedRun) -> str:
 def _render(results: SavedRun, plot: Plot, formats: tuple[str, ...]) -> dict[str, bytes]:
     images = {}
     with house_style():
-        figure = plot.draw(results)
+        plot.draw(canvas := Canvas(results))
+        figure = canvas.figure
         for suffix in formats:
             figure.savefig(buffer := io.BytesIO(), format=suffix)
             images[suffix] = buffer.getvalue()

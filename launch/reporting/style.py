@@ -1,20 +1,17 @@
 """How figures look. They are drawn without pyplot, so they need no display and change no global state."""
 
 import functools
-import io
 import math
 import textwrap
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager
-from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter
+from matplotlib.axis import Axis
+from matplotlib.font_manager import FontProperties, fontManager
+from matplotlib.ticker import FuncFormatter, Locator, LogFormatter
 
 # Okabe and Ito's palette, less its yellow. Dashes and markers tell teams apart in grey, too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -76,40 +73,32 @@ def short_number(value: float, _: object = None) -> str:
     return f"{value:g}"
 
 
-NUMBERS = FuncFormatter(short_number)
+class _MinorLabels(LogFormatter):
+    """matplotlib labels minor ticks where a log axis spans little. These match the major ones."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return short_number(x) if super().__call__(x, pos) and f"{x:e}"[0] in "235" else ""
 
 
-class NotebookFigure(Figure):
-    """Shows in Jupyter even where pyplot has never been imported."""
-
-    def savefig(self, *arguments: Any, **keywords: Any) -> None:
-        # matplotlib reads this setting as it saves, which for a user's own call is outside the house style.
-        with matplotlib.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # journals refuse Type 3 fonts
-            super().savefig(*arguments, **keywords)
-
-    def _repr_png_(self) -> bytes:
-        self.savefig(image := io.BytesIO(), format="png", dpi=100)
-        return image.getvalue()
+def number_axis(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(short_number))
+    if axis.get_scale() == "log":
+        axis.set_minor_formatter(_MinorLabels(labelOnlyBase=False, minor_thresholds=(1.2, 1.2)))
 
 
-def panels(titles: Sequence[str], height: float | None = None, share: bool = True) -> tuple[Figure, list[Axes]]:
-    """A figure with one panel for each title, up to three in a row."""
-    columns = 2 if len(titles) == 4 else min(3, len(titles))
-    rows = math.ceil(len(titles) / columns)
-    size = (6.8, height or 4.0) if len(titles) == 1 else (3.6 * columns + 0.6, rows * (height or 2.8) + 0.4)
-    figure = NotebookFigure(size, layout="constrained")
-    grid = list(figure.subplots(rows, columns, squeeze=False, sharey=share).flat)
-    for axes, title in zip(grid, titles, strict=False):
-        axes.set_title("\n".join(literal(part) for part in title.split("\n")))
-    for axes in grid[len(titles) :]:
-        axes.remove()
-    return figure, grid[: len(titles)]
+class SpacedTicks(Locator):
+    """Ticks at these places, less any whose label would touch the one before at the size drawn."""
 
+    def __init__(self, labels: dict[float, str]) -> None:
+        self._labels = dict(sorted(labels.items()))
 
-def add_legend(figure: Figure, teams: dict[int, str], markers: bool = False) -> None:
-    handles = [Line2D([], [], marker=marker(team) if markers else "", **line_style(team)) for team in teams]
-    labels = [literal(name) for name in teams.values()]
-    longest = max(len(line) for label in labels for line in label.split("\n"))
-    columns = max(1, min(len(labels), int(figure.get_figwidth() / (0.75 + 0.08 * longest))))
-    figure.set_figheight(figure.get_figheight() + 0.24 * math.ceil(len(labels) / columns))
-    figure.legend(handles, labels, loc="outside upper center", ncols=columns, handlelength=2.6)
+    def __call__(self) -> list[float]:
+        axis: Any = self.axis
+        character = 0.33 * FontProperties(size=matplotlib.rcParams["xtick.labelsize"]).get_size() * axis.figure.dpi / 72
+        kept, edge = [], -math.inf
+        for place, label in self._labels.items():
+            centre, half = axis.axes.get_xaxis_transform().transform((place, 0))[0], character * (len(label) + 0.7)
+            if centre - half > edge:
+                kept.append(place)
+                edge = centre + half
+        return kept

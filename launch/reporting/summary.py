@@ -8,7 +8,8 @@ import numpy as np
 from unspoken.environment.world.noise import Tails
 from unspoken.launch.experiments.sweep import value_text
 from unspoken.launch.formatting import TextTable, aligned, figure_text
-from unspoken.launch.reporting.statistics import standard_error
+from unspoken.launch.reporting.paper_tables import exponent_text
+from unspoken.launch.reporting.statistics import exponents, standard_error
 from unspoken.launch.storage.saved_run import SavedRun
 
 
@@ -17,9 +18,9 @@ def tails_text(tails: Tails) -> str:
 
 
 def summary(results: SavedRun) -> TextTable:
-    sweep = results.manifest["sweep"]
+    sweep, signals = results.manifest["sweep"], results.has_signals
     header = ["team", *sweep, "problem", "trials", "regret", "± s.e.", "median", "90%", "optimal"]
-    header.append("collisions" if results.has_collisions else "disagree")
+    header += ["collisions" if results.has_collisions else "disagree", *["signals"] * signals]
     rows = []
     for series in results:
         regret, counts = (
@@ -38,9 +39,17 @@ def summary(results: SavedRun) -> TextTable:
                 *(figure_text(float(figure)) for figure in figures),
                 f"{series.optimal[:, -1].mean() / series.rounds[-1]:.1%}",
                 figure_text(float(stated.mean()) if len(stated) else math.nan),
+                *[figure_text(float(series.signals[:, -1].mean()))] * signals,
             ]
         )
     return TextTable(header, rows, 2 + len(sweep))
+
+
+def growth(results: SavedRun) -> TextTable:
+    """It has no rows unless `rounds` is swept."""
+    others = [key for key in results.manifest["sweep"] if key != "rounds"]
+    rows = [[fit.team, *map(value_text, fit.values.values()), exponent_text(*fit[2:])] for fit in exponents(results)]
+    return TextTable(["team", *others, "exponent of regret in the rounds (95% interval)"], rows, 2 + len(others))
 
 
 def isolation_text(isolation: dict[str, Any] | None) -> str:

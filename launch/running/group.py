@@ -73,7 +73,7 @@ def local_players(task: Task, folder: Path, stop: threading.Event | None = None)
 def play_group(
     task: Task, folder: Path, watcher: Watcher, start_players: StartPlayers = local_players, watched: bool = False
 ) -> Ending:
-    roster, game, pacer = task.roster, task.game, Pacer(task, watcher)
+    roster, game, pacer, began = task.roster, task.game, Pacer(task, watcher), time.monotonic()
     try:
         with (
             supervising(game.nature, math.inf if task.options.in_process else task.options.deadline),
@@ -118,6 +118,7 @@ def play_group(
         file_digest(record_path(folder, task.name)) or "",
         draws,
         machine() | {"run": task.run},
+        time.monotonic() - began,
     )
     save_group(folder, group)
     return Ending(no_faster=pacer.no_faster)

@@ -35,6 +35,7 @@ class Plan:
         self._sizes: dict[Key, int] = {}
         self._latest: dict[Key, Task] = {}  # what has been learnt of each team's speed
         self._failed: set[int] = set()
+        sharing = math.ceil(jobs / sum(bool(whole.trials) for whole in wholes))
         for whole in wholes:
             key = whole.point, whole.team
             self._waiting += (dataclasses.replace(whole, trials=tuple(trials)) for trials in again.get(key, ()))
@@ -43,7 +44,7 @@ class Plan:
             if len(left):
                 task = dataclasses.replace(whole, trials=left, divisible=True)
                 self._waiting.append(task)
-                self._sizes[key] = group_size(task, math.ceil(jobs / len(wholes)))
+                self._sizes[key] = group_size(task, sharing)
                 paced = not (task.options.group_size or task.options.in_process)
                 self._latest[key] = dataclasses.replace(task, divisible=paced)
 

@@ -3,6 +3,7 @@
 import dataclasses
 import errno
 import os
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -20,9 +21,11 @@ from unspoken.launch.running.capacity import check_results_fit, job_count
 from unspoken.launch.running.group import Ticker, play_group
 from unspoken.launch.running.plan import Plan
 from unspoken.launch.running.pool import Event, NextTask, run_locally
+from unspoken.launch.running.reuse import Offer, Reuse, Source
 from unspoken.launch.running.task import Task
 from unspoken.launch.storage.csv_files import write_tables
 from unspoken.launch.storage.folder import Folder, check_vacant, read_saved
+from unspoken.launch.storage.groups import load_groups
 from unspoken.launch.storage.manifest import kept_options, saved_options, told
 from unspoken.launch.storage.saved_run import SavedRun, load_run
 from unspoken.launch.storage.superseded import set_aside
@@ -56,35 +59,44 @@ class Run:
     options: Options
     folder: Folder
     jobs: int
+    offers: Sequence[Offer] = ()
 
     def complete(self, progress: Progress, executor: Executor | None = None) -> SavedRun:
         """Play the trials that the folder lacks, and write its tables. A team that fails is noted in the manifest."""
         folder = self.folder
         with closing(folder), writing(folder.path):
-            hidden = frozenset({*self.study.inputs.secret, folder.path.absolute()})
-            wholes = _wholes(
-                self.study,
-                self.rosters,
-                self.options,
-                hidden,
-                folder.manifest["versions"]["built_ins"],
-                folder.manifest.get("run", ""),
+            hidden, manifest = frozenset({*self.study.inputs.secret, folder.path.absolute()}), folder.manifest
+            origin = manifest["versions"]["built_ins"], manifest.get("run", "")
+            wholes, (done, lost) = (
+                _wholes(self.study, self.rosters, self.options, hidden, *origin),
+                folder.finished_trials(),
             )
-            plan, unfinished = (
-                Plan(wholes, self.jobs, *folder.finished_trials()),
-                folder.manifest["status"] != "complete",
-            )
+            reuse, remarks = Reuse(self.study, wholes, folder.path, done), list(self.study.dropped_rows)
+            if self.offers:
+                folder.update(reused=reuse.from_sources(list(self.offers)))
+                remarks += manifest["reused"]
+            # A seat's own code is not known here, so a served run plays every point.
+            leaders = wholes if manifest["served"] else reuse.leaders()
+            repeated, copied = len(leaders) < len(wholes), 0
+            if repeated:
+                copied = reuse.from_other_points(load_groups(folder.path, manifest))
+                remarks += _repeated_teams(wholes, leaders)
+            playing = {(task.point, task.team) for task in leaders}
+            others = [dataclasses.replace(task, trials=()) for task in wholes if (task.point, task.team) not in playing]
+            plan, unfinished = Plan(leaders + others, self.jobs, done, lost), manifest["status"] != "complete"
             tasks = list(plan)
             folder.update(status="running", failures=[], options=kept_options(self.options))
             progress.begin(folder.path, tasks)
             try:
-                for sentence in self.study.dropped_rows:
+                for sentence in remarks:
                     progress.remark(sentence)
                 failures = self._play(plan, progress, executor or self._executor())
             finally:
                 progress.end()
+            if repeated:
+                reuse.from_other_points(load_groups(folder.path, manifest))
             results = load_run(folder.path)
-            if tasks or unfinished:
+            if tasks or copied or unfinished:
                 set_aside(results)
             write_tables(results)
             folder.update(status="failed" if failures else "complete", failures=failures, isolation=results.isolation)
@@ -119,6 +131,15 @@ class Run:
         return lambda next_task, folder, _: run_locally(next_task, folder, self.jobs)
 
 
+def _repeated_teams(wholes: list[Task], leaders: list[Task]) -> list[str]:
+    points, played = (Counter(task.roster.name for task in tasks) for tasks in (wholes, leaders))
+    return [
+        f'Team "{name}" plays {played[name]} of the {count} sweep points. The others are the same for it.'
+        for name, count in points.items()
+        if played[name] < count
+    ]
+
+
 def _wholes(
     study: Study,
     rosters: list[list[Roster]],
@@ -137,20 +158,31 @@ def _wholes(
     ]
 
 
-def checked(study: Study, out: str | PathLike[str] | None, options: Options, served: bool = False) -> Callable[[], Run]:
+def checked(
+    study: Study,
+    out: str | PathLike[str] | None,
+    options: Options,
+    served: bool = False,
+    sources: Sequence[Source] = (),
+) -> Callable[[], Run]:
     """Check everything. Nothing is written until the result is called, which makes the results folder."""
     if out is not None:
         check_vacant(Path(out))
     _check_options(options)
     check_results_fit(study)
     study.inputs.secret.add(Path(out or "results").absolute())
+    for source in sources:
+        if Path(out or "results").resolve().is_relative_to(source.path.resolve()):
+            raise InputError(f"the results would lie inside {source.path}, which is reused. Choose another --out")
+        study.inputs.secret.add(source.path.absolute())
+    offers = [offer for source in sources for offer in source.offers(options)]
     rosters = resolve_teams(study, options, served)
     jobs = job_count(study, _wholes(study, rosters, options), served)
 
     def make_run() -> Run:
         with writing(Path(out or "results")):
             folder = Folder.create(None if out is None else Path(out), study, rosters, options, served)
-        return Run(study, rosters, options, folder, jobs)
+        return Run(study, rosters, options, folder, jobs, offers)
 
     return make_run
 

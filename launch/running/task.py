@@ -9,6 +9,7 @@ from unspoken.environment.world.game import Game
 from unspoken.environment.world.nature import Custom
 from unspoken.launch.options import Options
 from unspoken.launch.players.roster import Roster
+from unspoken.launch.storage.groups import group_name
 
 
 class Attempt(NamedTuple):
@@ -43,7 +44,7 @@ class Task:
 
     @property
     def name(self) -> str:
-        return f"point-{self.point}-team-{self.team}-trials-{self.trials[0]}-{self.trials[-1]}"
+        return group_name(self.point, self.team, self.trials)
 
     @property
     def work(self) -> int:

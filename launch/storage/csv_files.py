@@ -73,6 +73,10 @@ def _players(series: Series, text: Text) -> Iterator[Columns]:
     yield [series.trials[trial].tolist(), player.tolist(), rewards.ravel().tolist()]
 
 
+def _signals(series: Series, text: Text) -> Iterator[Columns]:
+    yield [series.trials.tolist(), _counts(series.signals[:, -1]), _counts(series.miscoordination[:, -1])]
+
+
 _OF_EVERY_GAME = {
     "trials": (("trial", "regret", "disagreements", "first_disagreement", "digest"), _trials),
     "curves": (("trial", "round", "regret"), _curves),
@@ -82,11 +86,12 @@ _OF_EVERY_GAME = {
 TABLES = _OF_EVERY_GAME | {
     "collisions": (("trial", "round", "collisions"), _collisions),
     "players": (("trial", "player", "reward"), _players),
+    "signals": (("trial", "signals", "miscoordination"), _signals),
 }
 
 
 def _tables_of(results: SavedRun) -> list[str]:
-    return list(TABLES if results.has_collisions else _OF_EVERY_GAME)
+    return [*_OF_EVERY_GAME, *["collisions", "players"] * results.has_collisions, *["signals"] * results.has_signals]
 
 
 def _rows(results: SavedRun, table: str, text: Text) -> Iterator[tuple[Any, ...]]:

@@ -46,7 +46,11 @@ def check_vacant(path: Path) -> None:
     except OSError as error:
         raise InputError(f"{path} cannot be used: {error.strerror}. Choose another --out") from None
     if taken:
-        hint = f", or finish that run with `unspoken resume {path}`" if (path / "manifest.json").exists() else ""
+        hint = (
+            f", with `--reuse {path}` to keep its trials, or go on with `unspoken resume {path}`"
+            if (path / "manifest.json").exists()
+            else ""
+        )
         raise InputError(f"{path} already exists, and results are never overwritten. Choose another --out{hint}")
 
 

@@ -1,7 +1,9 @@
 """A finished group of trials on disk. Its `.outcome` file is written last, and is what makes it finished."""
 
+import dataclasses
+import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import zstandard
 
 from unspoken.environment.outcome import Outcome
 from unspoken.launch.errors import InputError
-from unspoken.launch.storage.files import DamageError, write_atomically
+from unspoken.launch.storage.files import DamageError, file_digest, write_atomically
 from unspoken.protocol.arrays import Floats
 
 GROUPS = "record/groups"
@@ -23,7 +25,7 @@ _ARRAY = 1  # a msgpack extension: [dtype, shape, bytes]
 class Group:
     """`isolation` and `code` (a hash) have an entry for each player. `record` and `draws` are hashes too.
 
-    `machine` says where it was played, and under "run" for which folder.
+    `machine` says where it was played, and under "run" for which folder. `seconds` is how long it took.
     """
 
     name: str
@@ -36,14 +38,30 @@ class Group:
     record: str
     draws: str
     machine: dict[str, str]
+    seconds: float = math.nan
+
+    def of_rows(self, rows: list[int]) -> "Group":
+        """Some of its trials. Its record is still that of all."""
+        seconds = self.seconds * len(rows) / len(self.outcome.trials)
+        return dataclasses.replace(self, outcome=self.outcome.of_rows(rows), seconds=seconds)
+
+
+def group_name(point: int, team: int, trials: Sequence[int]) -> str:
+    return f"point-{point}-team-{team}-trials-{trials[0]}-{trials[-1]}"
 
 
 def record_path(folder: Path, name: str) -> Path:
     return folder / GROUPS / f"{name}.actions"
 
 
+def check_record(folder: Path, group: Group) -> None:
+    if file_digest(path := record_path(folder, group.name)) != group.record:
+        raise DamageError(f"{path} is missing, or is not the file that the run wrote; `unspoken resume` plays it again")
+
+
 def save_group(folder: Path, group: Group) -> None:
-    packed = msgpack.packb(vars(group) | {"outcome": vars(group.outcome)}, default=_pack_array)
+    outcome = vars(group.outcome) | {"metrics": list(map(dict, group.outcome.metrics))}
+    packed = msgpack.packb(vars(group) | {"outcome": outcome}, default=_pack_array)
     content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(packed)
     write_atomically(folder / GROUPS / f"{group.name}.outcome", content)
 

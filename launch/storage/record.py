@@ -38,7 +38,7 @@ def recording(path: Path, game: Game) -> Iterator[Callable[[Block], None]]:
         yield write
 
 
-def read_blocks(path: Path, game: Game, trials: int, rows: slice = slice(None)) -> Iterator[Block]:
+def read_blocks(path: Path, game: Game, trials: int, rows: slice | list[int] = slice(None)) -> Iterator[Block]:
     """The blocks of a group of `trials` trials, cut to some `rows` of it."""
     with path.open("rb") as file, zstandard.ZstdDecompressor().stream_reader(file) as stream:
 

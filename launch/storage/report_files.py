@@ -16,6 +16,8 @@ class FigureKind(StrEnum):
     FINAL_REGRET = "final-regret"
     OPTIMAL_PLAY = "optimal-play"
     DISAGREEMENTS = "disagreements"
+    MISCOORDINATION = "miscoordination"
+    PULLS = "pulls"
     COLLISIONS = "collisions"
     SHARES = "shares"
     METRIC = "metric-{number}-{name}"

@@ -3,6 +3,7 @@
 Of the script's variables it may name only modules, functions, classes, and single numbers and strings.
 """
 
+import builtins
 import dataclasses
 import dis
 import functools
@@ -40,6 +41,8 @@ class CapturedValues:
         self.modules: set[str] = set()
         self.lines: dict[str, dict[int, str]] = {}
         self._read: set[tuple[str, str]] = set()  # files and qualified names of the classes whose bodies were checked
+        variables = vars(sys.modules.get(root.__module__, root)).values()
+        self._named = {id(value) for value in variables if type(value) in (list, dict, set)}
         self._visit(root.__name__, root, checked=False)
 
     def _visit(self, name: str, value: Any, checked: bool = True) -> None:
@@ -72,7 +75,9 @@ class CapturedValues:
         written = self._visit_body(value) if isinstance(value, type) else set()
         if isinstance(value, EnumType):
             for member in cast(type[Enum], value):
-                self._visit(value.__name__, member.value, checked=not _is_plain(member.value, member.name in written))
+                self._visit(
+                    value.__name__, member.value, checked=not self._is_plain(member.value, member.name in written)
+                )
         elif isinstance(value, type):
             for base in value.__bases__:
                 self._visit(base.__name__, base)
@@ -85,7 +90,7 @@ class CapturedValues:
                 self._visit(
                     f"{value.__name__}.{name}",
                     attribute,
-                    checked=not internal and not _is_plain(attribute, name in written),
+                    checked=not internal and not self._is_plain(attribute, name in written),
                 )
         else:
             self._visit_function(value)
@@ -94,14 +99,15 @@ class CapturedValues:
         """Visit what the class statement read from the script. Returns the names that it set from that alone."""
         script, written = vars(sys.modules.get(kind.__module__, kind)), set[str]()
         for body in _bodies(kind):
-            stored = {"__annotations__"}
+            stored, known = {"__annotations__"}, not body.co_freevars  # a function's variables are out of sight
             for instruction in (each for code in _nested(body) for each in dis.get_instructions(code)):
                 action, name = instruction.opname, instruction.argval
                 if action == "STORE_NAME":
                     stored.add(name)
-                elif (action == "LOAD_GLOBAL" or (action == "LOAD_NAME" and name not in stored)) and name in script:
-                    self._visit(name, script[name])
-            if not body.co_freevars:  # the variables of a function around it are out of sight
+                elif action == "LOAD_GLOBAL" or (action == "LOAD_NAME" and name not in stored):
+                    self._visit(name, script.get(name))
+                    known &= action == "LOAD_GLOBAL" or name in script or hasattr(builtins, name)  # or it was deleted
+            if known:
                 written |= stored
                 self._read.add((body.co_filename, body.co_qualname))
         return written
@@ -131,7 +137,14 @@ class CapturedValues:
             *(function.__kwdefaults__ or {}).values(),
             *vars(function).values(),
         ):
-            self._visit(f"a default of {function.__qualname__}", default, checked=not _is_plain(default, written))
+            self._visit(f"a default of {function.__qualname__}", default, checked=not self._is_plain(default, written))
+
+    def _is_plain(self, value: Any, written: bool) -> bool:
+        """Whether an attribute or a default holds only scalars: in tuples, or in lists that the class has `written`."""
+        if type(value) not in (tuple, list, dict, set, frozenset) or id(value) in self._named:
+            return isinstance(value, _SCALARS)
+        items = [*value, *value.values()] if isinstance(value, dict) else value
+        return (written or type(value) is tuple or not value) and all(self._is_plain(item, written) for item in items)
 
     def _refuse(self, name: str, value: object) -> None:
         if not self._trusted:
@@ -181,19 +194,13 @@ def _is_library_object(value: object) -> bool:
     return named and (owner is None or isinstance(owner, ModuleType))
 
 
-def _is_plain(value: Any, written: bool) -> bool:
-    """Whether an attribute or a default holds only scalars. Unless it is known how it was `written`, only in tuples."""
-    if type(value) not in (tuple, list, dict, set, frozenset):
-        return isinstance(value, _SCALARS)
-    items = [*value, *value.values()] if isinstance(value, dict) else value
-    return (written or type(value) is tuple or not value) and all(_is_plain(item, written) for item in items)
-
-
 def _bodies(kind: type) -> list[CodeType]:
     """The code of the class statement: a script's is still running, and a notebook keeps its cells' text."""
     frames = (frame for frame, _ in traceback.walk_stack(None))
     roots = [frame.f_code for frame in frames if frame.f_globals.get("__name__") == kind.__module__]
-    for file in {method.__code__.co_filename for method in vars(kind).values() if isinstance(method, FunctionType)}:
+    files = {method.__code__.co_filename for method in vars(kind).values() if isinstance(method, FunctionType)}
+    cells = (file for file in list(linecache.cache) if not os.path.isfile(file))
+    for file in files or [file for file in cells if f"class {kind.__name__}" in "".join(linecache.getlines(file))][-1:]:
         with suppress(SyntaxError):
             roots.append(compile("".join(linecache.getlines(file)), file, "exec"))
     return [code for root in roots for code in _nested(root) if code.co_qualname == kind.__qualname__]

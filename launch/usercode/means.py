@@ -1,6 +1,5 @@
 """A user's function that draws means. It is part of the hidden world, so it runs in the launcher and is trusted."""
 
-import math
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,8 +49,7 @@ class UserMeans:
         if means.dtype.kind not in "fiub":
             raise InputError(f"{self.code.name} must return an array of numbers, not {result!r:.80}")
         if means.shape != self.shape:
-            hint = f". Reshape it: it has the right size, {means.size}" * (means.size == math.prod(self.shape))
             raise InputError(
-                f"{self.code.name} must return the shape that it is given, {self.shape}, not {means.shape}{hint}"
+                f"{self.code.name} must return the shape that it is given, {self.shape}, not {means.shape}"
             )
         return means.astype(float)

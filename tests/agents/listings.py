@@ -17,7 +17,7 @@ class PhasedElimination(Script):
             totals, pulls, times = totals + seen.rewards.sum(axis=0), pulls + times, 2 * times
             radius = briefing.sigma * np.sqrt(4 * np.log(briefing.rounds) / pulls)
             poor = totals / pulls + radius < totals.max() / pulls - radius
-            seen = yield pull(np.where(poor, joint_arms.deviate(active, briefing.player), active))
+            seen = yield pull(np.where(poor, joint_arms.deviate(active, briefing.player), active), signal=True)
             kept = seen.played[0] == active
             kept[0] |= not kept.any()
             active, totals = active[kept], totals[kept]

@@ -103,8 +103,8 @@ def test_regret_is_against_the_best_assignment_and_arms_are_shuffled():
 
 
 @pytest.mark.parametrize(("players", "factor"), [(3, 11.16), (6, 8.14), (9, 0)])
-def test_the_floor_of_the_standard_game(players, factor):
-    (series,) = play(experiment(COLLISIONS, "random", arms=[9] * players, rounds=1), in_process=True)
+def test_the_floor_of_the_standard_game(players, factor, here):
+    (series,) = run(experiment(COLLISIONS, "random", arms=[9] * players, rounds=1), report=False, in_process=True)
     assert series.floor == pytest.approx([factor] * 3, abs=0.005)
 
 

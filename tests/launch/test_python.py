@@ -85,6 +85,7 @@ def test_a_class_from_an_unguarded_script(here):
         ("weights = (0.5, 0.25)", "BEST = PAIR.index(0.5)", "`PAIR` (list)"),
         ("weights = (0.5, 0.25)", "weights = [PAIR[arm] for arm in (0, 1)]", "`PAIR` (list)"),
         ("briefing, spans=[1, 2]", "briefing, spans=PAIR", "`PAIR` (list)"),
+        ("game = {", "Mine.settings['more'] = PAIR\ngame = {", "`Mine.settings` (dict)"),
         ("game = {", "Mine.later = PAIR\ngame = {", "`Mine.later` (list)"),
     ],
 )
@@ -119,6 +120,22 @@ def test_a_closure_is_refused_too():
 
     with pytest.raises(InputError, match=r"Mine uses `means` \(list\)"):
         play(experiment(SMALL, Mine))
+
+
+@pytest.mark.parametrize(
+    ("make", "complaint"),
+    [
+        (lambda: Rewards(means=[1, "x"]), "rewards.means: entry 1 must be a number"),
+        (lambda: Team(algorithm="mucb", parms={}), r"team.parms: unknown key. Did you mean `params`"),
+        (
+            lambda: Experiment(rounds=0, trials=1, rewards={}, team={"algorithm": "mucb"}),
+            "rounds: must be a whole number",
+        ),
+    ],
+)
+def test_a_typed_table_names_bad_input_at_once(make, complaint):
+    with pytest.raises(InputError, match=f"^{complaint}"):
+        make()
 
 
 def test_a_typed_experiment_gives_arrays_frames_and_figures(here):

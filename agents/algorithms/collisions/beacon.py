@@ -47,7 +47,7 @@ class Beacon(Script):
         began = None
         while True:
             for player, arm in enumerate(matching[1:], 1):
-                called = (yield pull(arm, quiet=True)).round - 1  # the collision stops the follower
+                called = (yield pull(arm, quiet=True, signal=True)).round - 1  # the collision stops the follower
                 pulls[player, arm] += 0 if began is None else called - began
                 for grown in np.flatnonzero(orders(pulls[player]) > told[player]):
                     change = yield from self.receive_change(matching[0])
@@ -58,7 +58,7 @@ class Beacon(Script):
             bonus = 2 * self.briefing.sigma * np.sqrt(3 * math.log(now) / 2 ** (told + 1))
             chosen = best_matching(means + bonus)
             for player, arm in enumerate(matching[1:], 1):
-                yield pull(arm, quiet=True)
+                yield pull(arm, quiet=True, signal=True)
                 yield from send(chosen[[player, 0]], self.arm_bits, matching[0], arm)
             matching, began = chosen, (yield pull(0, 0)).round
             now = began + 2 ** int(told[np.arange(self.players), matching].min())

@@ -33,7 +33,9 @@ class DPE1(Script):
             arm = int(self.rng.integers(last)) if chair is None else chair
             if not (yield pull(arm, rewards=False)).collided.any():
                 chair = arm
-            seen = yield pull([last if chair in (None, turn) else arm for turn in range(self.arms)], rewards=False)
+            seen = yield pull(
+                [last if chair in (None, turn) else arm for turn in range(self.arms)], rewards=False, signal=True
+            )
             if not seen.collided.any():
                 return arm
 
@@ -61,7 +63,9 @@ class DPE1(Script):
     def announce(self, listed: list[int], leaving: int, joining: int) -> Phase[None]:
         """It holds an arm through three passes, so that each follower meets it once in each."""
         if len(listed) > 1:
-            yield pull([listed[0], leaving, joining], repeats=[len(listed), len(listed), self.arms], quiet=True)
+            yield pull(
+                [listed[0], leaving, joining], repeats=[len(listed), len(listed), self.arms], quiet=True, signal=True
+            )
 
     def follow(self, rank: int, listed: list[int]) -> Play:
         while True:

@@ -28,7 +28,7 @@ class MRUCBIntervals(Script):
         active = list(range(self.joint_arms.count))  # the first has the next turn
         while len(active) > 1:
             if self.speaks and intervals.is_beaten(active[0], active):
-                yield pull(self.joint_arms.deviate(active[0], self.briefing.player), quiet=True)
+                yield pull(self.joint_arms.deviate(active[0], self.briefing.player), quiet=True, signal=True)
             else:
                 objection = [intervals.next_beaten(active)] if self.speaks else []
                 seen = yield pull(active, into=intervals, until=[someone_deviates, *objection])

@@ -68,6 +68,6 @@ class PooledBetting(BettingUCB):
         message[:-1] += bits * (self.joint_arms.deviate(base, self.briefing.player) - base)
         # Padding, by under 1/32 of the visits so far, lets the messages of different trials end together.
         repeats[-1] = -(visits + len(bits)) % (1 << max(visits.bit_length() - 6, 0))
-        seen = yield pull(message, repeats=repeats, rewards=False)
+        seen = yield pull(message, repeats=repeats, rewards=False, signal=True)
         heard = self.parts[seen.played[0, : len(bits)].reshape(-1, 4)] != self.parts[base]
         return MOVES.take(PLACE_VALUES @ heard, mode="clip"), visits + seen.visits

@@ -102,7 +102,7 @@ class Captain(Script):
                 elif chosen in rivals:
                     shift = min((chosen - public.pointer) % len(self.clusters), self.captains_arms - 1)
                     signal = self.joint_arms.deviate(public.joint_arm, self.captain, shift)
-                    seen = yield pull(signal, 1, into=likelihoods, until=round_begins(end))
+                    seen = yield pull(signal, 1, into=likelihoods, until=round_begins(end), signal=True)
                     if seen.visits:
                         public.move(shift)
                         head_starts[chosen] *= GROWTH if public.pointer == chosen else 1

@@ -26,7 +26,7 @@ class MultipleKIntervalsB(Script):
         while len(admissible) > 1:
             if self.speaks and test.fails(admissible[0]):
                 sabotage = self.joint_arms.deviate(best_arms[admissible[0]], self.briefing.player)
-                seen = yield pull(sabotage, 1, into=intervals, until=someone_deviates)
+                seen = yield pull(sabotage, 1, into=intervals, until=someone_deviates, signal=True)
             else:
                 in_turn = [best_arms[cluster] for cluster in admissible]
                 objection = [test.next_fails(admissible)] if self.speaks else []

@@ -25,6 +25,7 @@ from unspoken.protocol.orders import (
     LOW_SLOPE,
     OBSERVE,
     OPEN,
+    SIGNAL,
     SILENT,
     TIMED,
     max_steps,
@@ -65,7 +66,14 @@ class OrderTable:
         visits = visits if visits < FOREVER else FOREVER
         if stride > 1:
             arms = array("q", (np.asarray(arms) * stride).tobytes())
-        self._orders.append(((cell.number, visits, pull.deadline, unknown, mode + TIMED), arms, repeats, corridors))
+        self._orders.append(
+            (
+                (cell.number, visits, pull.deadline, unknown, mode + TIMED + SIGNAL * bool(pull.signal)),
+                arms,
+                repeats,
+                corridors,
+            )
+        )
 
     def packed(self, wanted: bool) -> tuple[int, bytes, bytes]:
         """The first three fields of a `Reply`. The table is empty afterwards."""

@@ -12,7 +12,7 @@ from unspoken.agents.errors import IllegalArmError
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.messages import Wake
-from unspoken.protocol.orders import FOREVER, OBSERVE
+from unspoken.protocol.orders import FOREVER, OBSERVE, SIGNAL
 from unspoken.protocol.problems import PROBLEMS
 
 _INTEGERS = (int, np.integer)
@@ -59,7 +59,8 @@ class PlainAdapter:
                 self._agents.append(self._make(self.trial))
             agent = self._agents[self.trial]
             joint_arm, unknown = self._read(agent.act(state))
-            table += (self.trial * self._states + state, 1, FOREVER, unknown, OBSERVE, joint_arm, 1)
+            mode = OBSERVE + SIGNAL * agent.__dict__.pop("_signalling", False)
+            table += (self.trial * self._states + state, 1, FOREVER, unknown, mode, joint_arm, 1)
             if "_recorded" in agent.__dict__:
                 self._collect(agent)
         return 1, array("q", table).tobytes(), b""

@@ -130,7 +130,11 @@ class ScriptAdapter:
         if pull.alert is someone_deviates and pull.own:
             _raise_in(cell, "`someone_deviates` needs a pull that names whole joint arms")
         if pull.alert not in (None, self._alert):
-            advice = '"B" or "full"' if pull.alert is someone_deviates else "a collision game with sensing"
+            advice = (
+                '"B" or "full"'
+                if pull.alert is someone_deviates
+                else '"full-sensing" or "collision-sensing", in a collision game'
+            )
             _raise_in(cell, f"`{pull.alert.value}` cannot be seen in problem {self.briefings[0].problem}. Use {advice}")
 
 

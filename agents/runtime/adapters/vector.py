@@ -11,7 +11,7 @@ from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.runtime.adapters.common_briefing import CommonBriefing, PerTrialError
 from unspoken.agents.vector import TrialRandom, VectorAgent
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import Orders
+from unspoken.protocol.orders import OBSERVE, SIGNAL, Orders
 
 
 class VectorGroup(GroupAgent):
@@ -46,7 +46,12 @@ class VectorGroup(GroupAgent):
             )
         if len(wrong := arms[(arms < 0) | (arms >= count)]):
             raise IllegalArmError(f"illegal arm: act returned {wrong[0]}, but the joint arms are 0 to {count - 1}")
-        return Orders(self._first_cells + request.states, arms, visits=1)
+        return Orders(
+            self._first_cells + request.states,
+            arms,
+            visits=1,
+            mode=OBSERVE + SIGNAL * vars(self._agent).pop("_signalling", False),
+        )
 
 
 @contextmanager

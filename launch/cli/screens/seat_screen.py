@@ -25,7 +25,7 @@ from unspoken.protocol.messages import (
     expect,
     read_array,
 )
-from unspoken.protocol.orders import CELL, HEAD, MODE, SILENT, TIMED, count_orders
+from unspoken.protocol.orders import CELL, HEAD, MODE, SIGNAL, SILENT, TIMED, count_orders
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class SeatScreen(Screen):
     def _note_silence(self, start: Start, reply: Reply) -> None:
         """A silent order gets no reports, so its arm stands in for its visits."""
         orders = read_array(reply.orders, "<i8", count_orders(reply, 1)[0], HEAD + 2 * reply.steps)
-        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~TIMED == SILENT)][
+        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~(TIMED | SIGNAL) == SILENT)][
             -_VISITS:
         ].tolist():
             arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * len(_shown(start))

@@ -199,4 +199,8 @@ def test_switches_are_off_unless_given():
         ([], {}),
         (["--no-sandbox", "--no-report", "--lockstep"], {"sandbox": False, "report": False, "lockstep": True}),
     ):
-        assert given(playing.run.make_context("run", ["demo", *arguments]).params) == {"experiment": "demo", **expected}
+        assert given(playing.run.make_context("run", ["demo", *arguments]).params) == {
+            "experiment": "demo",
+            "reuse": (),
+            **expected,
+        }

@@ -91,6 +91,22 @@ def test_a_faulty_function_is_named_before_anything_is_played(body, complaint, h
     assert not (here / "results").exists()
 
 
+def test_a_function_that_has_changed_its_answer_cannot_extend_a_run(here):
+    write(here / "means.py", "import numpy as np\ndef read(rng, shape): return np.loadtxt('means.txt')")
+    np.savetxt("means.txt", np.eye(2, 3))
+    run(with_rewards(means="means.py:read"), "out", report=False, in_process=True)
+    np.savetxt("means.txt", np.ones((2, 3)))
+    with pytest.raises(InputError, match="no longer gives the means"):
+        resume("out", trials=4)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "index"), [("levy_stable", (1.5, 0), 1.5), ("zipf", (2.1,), 1.1), ("lognorm", (2,), np.inf)]
+)
+def test_the_tail_index_of_awkward_laws(name, shapes, index):
+    assert ScipyLaw(name, shapes).tail_index == pytest.approx(index, abs=0.06)
+
+
 def test_players_cannot_be_given_the_functions_file(here):
     write(here / "means.py", MEANS)
     with pytest.raises(InputError, match="must stay hidden"):

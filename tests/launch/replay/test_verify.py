@@ -1,13 +1,17 @@
+import itertools
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support import LATENT, MATCHING, SMALL, experiment, unspoken, write
 from unspoken import agents
+from unspoken.agents import Script, pull
 from unspoken.agents.catalogue import BUILT_IN
 from unspoken.launch import InputError, resume, run, verify
 from unspoken.launch.replay import diagnosis
+from unspoken.launch.replay.costliest import costliest_stretch
 from unspoken.launch.replay.diagnosis import FAILED, FOREIGN
 from unspoken.launch.replay.verification import DAMAGED, PASSED
 
@@ -168,15 +172,32 @@ def rows(finished):
     return [line.split() for line in finished.stdout.splitlines()[4:]]
 
 
-def test_trace_shows_the_first_sabotage(here):
+def test_trace_shows_a_signal(here):
     results = run(experiment(LATENT, "multiple-k-intervals-b"), "out", report=False)
     first = results.series[0].first_disagreement[1]
-    shown = rows(unspoken("trace", "out", "--trial", 1, cwd=here))
-    assert [int(row[0]) for row in shown] == list(range(max(0, first - 10), max(0, first - 10) + 20))
-    marked = [row for row in shown if "disagree" in row]
-    assert marked[0][0] == str(first)
-    assert marked[0][4] == marked[0][2][0] + "," + marked[0][3][2]  # each player's own coordinate is played
-    assert "removals=1" in marked[0]
+    (row,) = rows(unspoken("trace", "out", "--trial", 1, "--rounds", first, cwd=here))
+    assert row[4] == row[2][0] + "," + row[3][2]  # each player's own coordinate is played
+    assert {"signal", "removals=1"} <= set(row)
+
+
+def test_trace_goes_to_the_costliest_stretch(here):
+    class Lapses(Script):
+        def play(self, state):
+            yield pull([0, 3, 1, 3, 2], repeats=[10, 14_980, 50, 100, 15])
+            return 3
+
+    run(experiment(MATCHING, Lapses, rounds=16_000, rewards={"means": [0, 0.5, 0, 1], "scale": 0}), "out", report=False)
+    finished = unspoken("trace", "out", cwd=here)
+    assert "costliest stretch is rounds 14,990 to 15,154, which lose 40 of 50." in finished.stdout
+    assert [(row[0], *row[-2:]) for row in rows(finished)[3:5]] == [("14989", "1,1", "0"), ("14990", "1,1", "0.5")]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_costliest_stretch_is_the_best_of_all_however_blocks_are_cut(seed):
+    gaps = np.random.default_rng(seed).random(60) ** 6
+    spans = [range(*ends) for ends in itertools.combinations(range(61), 2)]
+    best = max(spans, key=lambda span: (gaps[span] - gaps.mean()).sum())
+    assert costliest_stretch(np.split(gaps, 6), 2 * gaps.mean()) == (best, pytest.approx(gaps[best].sum()))
 
 
 def test_trace_shows_a_player_only_its_own_view(honest, here):

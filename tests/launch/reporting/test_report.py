@@ -26,11 +26,11 @@ def test_the_page_is_self_contained_and_names_stay_text(here):
     assert "<script" not in page
     assert all(text in page for text in ("&lt;script&gt;", "Nature is adaptive", "Not isolated", "Paired comparisons"))
     images = re.findall(r'(?:src|href)="([^"]*)"', page)
-    assert len(images) == 6
+    assert len(images) == 8
     for image in images:
         drawing = ElementTree.fromstring(base64.b64decode(image.removeprefix("data:image/svg+xml;base64,")))
         assert set(AWKWARD) <= {element.text for element in drawing.iter()}
-    assert len(list(here.glob("out/figures/*"))) == 18
+    assert len(list(here.glob("out/figures/*"))) == 24
     assert (here / "out" / "regret.png").read_bytes() == (here / "out" / "figures" / "regret.png").read_bytes()
 
 
@@ -104,11 +104,11 @@ def test_a_bound_is_shown_only_where_its_assumptions_hold(game, algorithm, param
 
 def test_every_panel_of_a_large_sweep_is_drawn_and_each_points_tails_are_shown(here, monkeypatch):
     monkeypatch.setattr("unspoken.launch.reporting.sweep_figure.MAX_PANELS", 2)
-    monkeypatch.setattr("unspoken.launch.reporting.figures.MAX_PANELS", 1)
+    monkeypatch.setattr("unspoken.launch.reporting.canvas.MAX_PANELS", 1)
     sweep = {"rounds": [5], "rewards.scale": [0.1, 0.2, 0.3]}
     results = run(experiment(SMALL, "random", sweep=sweep), in_process=True)
     titles = [axes.get_title() for name in ("sweep", "sweep-2") for axes in results.figure(name).axes]
-    assert titles == [f"rewards.scale = {scale}" for scale in (0.1, 0.2, 0.3)]
+    assert titles == [f"noise scale = {scale}" for scale in (0.1, 0.2, 0.3)]
     assert results.figure("regret").get_supxlabel() == "The first 1 of 3 sweep points"
     assert re.search(
         r"rewards.scale = 0.3<.*>random<.*>0.3<.*>1<.*>0.09<", (results.path / "report.html").read_text(), re.DOTALL
@@ -122,7 +122,7 @@ def test_no_figure_takes_the_rest_with_it(zoo, here, monkeypatch, caplog):
                 self.record(name, value)
             return 0
 
-    monkeypatch.setattr("unspoken.launch.reporting.figures._spread", lambda results: 1 / 0)
+    monkeypatch.setattr("unspoken.launch.reporting.trial_figures.spread", lambda results: 1 / 0)
     broken = {"algorithm": "zoo.py:Breaks", "params": {"how": "fraction"}}
     with pytest.raises(TeamError, match="illegal arm"):
         run(experiment(SMALL, Extreme, broken, rounds=20), "out", in_process=True)

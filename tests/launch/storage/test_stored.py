@@ -21,6 +21,9 @@ def test_stored_results_open_and_verify(archive, here):
     written = list(csv.DictReader((results.path / "trials.csv").read_text().splitlines()))
     assert [row["digest"] for row in written] == [digest for series in results for digest in series.digests]
     assert not altered_tables(results)
+    for series in results:
+        gaps = series.means.max(axis=2, keepdims=True) - series.means
+        assert (gaps * series.pulls).sum(axis=(1, 2)) == pytest.approx(series.final_regret)
     assert verify(results)
 
 
