@@ -212,12 +212,12 @@ else:
 class _Explaining(ModelMetaclass):
     """A table that is made in Python complains as a file's would."""
 
-    def __call__(cls, *arguments: Any, **values: Any) -> Any:
+    def __call__(self, *arguments: Any, **values: Any) -> Any:
         try:
             return super().__call__(*arguments, **values)
         except ValidationError as failure:
             raise complaint(
-                failure, _TABLES, next((key for key in _TABLES if issubclass(cls, _TABLES[key])), "")
+                failure, _TABLES, next((key for key in _TABLES if issubclass(self, _TABLES[key])), "")
             ) from None
 
 

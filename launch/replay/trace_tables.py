@@ -56,7 +56,7 @@ class Tracer(Watcher):
         for _, round, name, value in read_records(reply, wake.round, 1):
             if round in self.rounds:
                 self.records[round].append(f"{name}={value:.6g}")
-        if wake.round >= self.rounds.stop:
+        if wake.round >= self.rounds.stop and wake.cells:  # a script records as it resumes
             raise DoneError
 
 

@@ -13,6 +13,7 @@ from unspoken.launch.formatting import TextTable, figure_text
 from unspoken.launch.reporting.statistics import clear_winner, exponents, standard_error
 from unspoken.launch.reporting.wording import key_words
 from unspoken.launch.storage.saved_run import SavedRun
+from unspoken.protocol.arrays import Floats
 
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -63,11 +64,9 @@ def paper_table(results: SavedRun, markup: Markup, teams: Sequence[str] | None, 
     for _, group in itertools.groupby(shown, lambda series: series.point):
         winner = clear_winner(at_point := list(group))
         for series in at_point:
-            regret, error = series.final_regret, float(standard_error(series.final_regret))
-            mean = figure_text(float(regret.mean()))
-            mean = (markup.bold % mean if series is winner else mean) + (
-                "" if math.isnan(error) else markup.plus_minus + figure_text(error)
-            )
+            regret = series.final_regret
+            mean, error, *quantiles = _rounded(regret)
+            mean = (markup.bold % mean if series is winner else mean) + (markup.plus_minus + error) * (len(regret) > 1)
             row = [
                 labels.get(series.team, escape(series.team)),
                 *(escape(value_text(value)) for value in series.values.values()),
@@ -76,7 +75,7 @@ def paper_table(results: SavedRun, markup: Markup, teams: Sequence[str] | None, 
                 series.problem,
                 f"{len(regret):,}",
                 mean,
-                *map(figure_text, np.quantile(regret, [0.5, 0.9]).tolist()),
+                *quantiles,
             ]
             if fits:
                 fit = fits.get(
@@ -86,6 +85,15 @@ def paper_table(results: SavedRun, markup: Markup, teams: Sequence[str] | None, 
             rows.append(row)
     header = ["team", *map(key_words, keys), "problem", "trials", "regret", "median", "90%", *["exponent"] * bool(fits)]
     return markup.lay_out(TextTable([*map(escape, header)], rows, 2 + len(keys)))
+
+
+def _rounded(regret: Floats) -> list[str]:
+    """The mean, its standard error, the median and the 90th percentile, to the error's second digit."""
+    error = float(standard_error(regret))
+    figures = [float(regret.mean()), error, *np.quantile(regret, [0.5, 0.9]).tolist()]
+    if not error > 1e-6 * figures[0]:
+        return [figure_text(figure) for figure in (figures[0], 0, *figures[2:])]
+    return [f"{figure:,.{max(0, 1 - math.floor(math.log10(error)))}f}" for figure in figures]
 
 
 def exponent_text(exponent: float, low: float, high: float) -> str:

@@ -28,7 +28,7 @@ def spread(canvas: Canvas) -> None:
         everything = np.concatenate([series.final_regret for series in teams])
         axes.set(xlabel="final regret", xscale="log" if 0 < 20 * everything.min() < everything.max() else "linear")
         number_axis(axes.xaxis)
-        axes.set_yticks(range(len(canvas.teams)), [canvas.label(team, 22) for team in canvas.teams])
+        axes.set_yticks(range(len(canvas.teams)), [canvas.label(team, 28) for team in canvas.teams])
         axes.set_ylim(len(canvas.teams) - 0.5, -0.5)
     canvas.legend(list(handles.values()), list(handles))
 
@@ -67,6 +67,8 @@ def pulls(canvas: Canvas) -> None:
             means = (np.bincount(bins, values) / np.bincount(bins) for values in (gaps, counts))
             axes.plot(*means, marker=canvas.marker(series.team), markersize=4, **style)
         axes.set(xscale="log" if axes.lines else "linear", yscale="symlog", xlabel="gap to the best mean")
+        if axes.lines:
+            axes.set_xlim(axes.dataLim.x0 / 1.6, axes.dataLim.x1 * 1.6)
         number_axis(axes.xaxis)
         number_axis(axes.yaxis)
     for axes, _ in grid:

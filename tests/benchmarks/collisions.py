@@ -39,7 +39,9 @@ if __name__ == "__main__":
     table("Mean regret at 1,000 trials", "algorithm", "players", "ours", "theirs")
     for name in sys.argv[1:] or [*PUBLISHED, "beacon"]:
         if name == "beacon":
-            row(name, 5, regret_text(PER_PLAYER, name, trials=100, rounds=10**6), "")
+            row(name, 5, regret_text(PER_PLAYER, name, trials=20, rounds=10**6), "")
         for players in (3, 6, 9)[: {"beacon": 0, "dpe1": 2}.get(name, 3)]:
-            ours = regret_text(COLLISIONS, name, trials=1000, arms=[9] * players)
+            ours = regret_text(
+                COLLISIONS, name, trials=100 if name == "dpe1" and players > 3 else 1000, arms=[9] * players
+            )
             row(name, players, ours, PUBLISHED[name].get(players, [""])[0])

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agents.algorithms.pinned import fingerprints
-from unspoken.agents.catalogue import BUILT_IN
+from tests.agents.algorithms.pinned import fingerprints, random_experiment
 
 PINNED = {
     int(seed): rest for seed, *rest in map(str.split, Path(__file__).with_name("pinned.txt").read_text().splitlines())
@@ -17,4 +16,5 @@ PINNED = {
 
 @pytest.mark.parametrize("seed", PINNED)
 def test_the_built_ins_play_as_they_did_when_released(seed):
-    assert dict(zip(BUILT_IN, fingerprints(seed), strict=True)) == dict(zip(BUILT_IN, PINNED[seed], strict=True))
+    names = [team["name"] for team in random_experiment(seed)["team"]]
+    assert dict(zip(names, fingerprints(seed), strict=True)) == dict(zip(names, PINNED[seed], strict=True))

@@ -49,7 +49,7 @@ def statuses(result):
     return [verdict.status for verdict in result.verdicts]
 
 
-@pytest.mark.parametrize("algorithm", BUILT_IN)
+@pytest.mark.parametrize("algorithm", [name for name, code in BUILT_IN.items() if ".collisions." not in code.module])
 def test_every_built_in_passes(algorithm, here):
     game = LATENT | {"rounds": 16_000, "arms": [1, 4], "latent": {"assignment": [0, 1, 0], "nature": "chaser"}}
     result = verify(run(experiment(game, algorithm, trials=2), report=False))

@@ -69,7 +69,7 @@ def test_exponents(horizons):
     fits = {fit.team: fit for fit in horizons.exponents()}
     means = [series.final_regret.mean() for series in horizons if series.team == "mucb"]
     assert fits["mucb"].exponent == pytest.approx(stats.linregress(np.log([100, 104, 1000, 4000]), np.log(means)).slope)
-    assert 0.9 < fits["random"].low < 1 < fits["random"].high < 1.1
+    assert 0.9 < fits["random"].low < fits["random"].exponent < fits["random"].high < 1.1
     assert f"{fits['mucb'].exponent:.2f} ({fits['mucb'].low:.2f} to " in horizons.latex()
 
 
@@ -79,8 +79,9 @@ def test_tables_escape_names_and_embolden_only_a_clear_winner(here):
     assert r"{[}a{]}\_b \& 5\% \textbackslash{}x\textbar{}\textless{}i\textgreater{} & A & 6 & " in results.latex()
     assert r"| \[a\]\_b \& 5% \\x\|\<i\> | A | 6 | " in results.markdown()
     assert "textbf" not in results.latex()
-    mean = results["twin"].final_regret.mean()
-    assert rf"$x$ & A & 6 & \textbf{{{mean:.3g}}} $\pm$" in results.latex(
+    regret = results["twin"].final_regret
+    mean, digits = regret.mean(), 1 - int(np.log10(stats.sem(regret)) // 1)
+    assert rf"$x$ & A & 6 & \textbf{{{mean:.{digits}f}}} $\pm$" in results.latex(
         teams=["random", "twin"], labels={"twin": "$x$"}
     )
     assert results.markdown(teams=["random", "twin"]).count("**") == 2
