@@ -71,7 +71,7 @@ def algorithms():
     table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit")
     limit = baseline(*BASELINES["the limit"])
     for name, game in BUILT_INS.items():
-        took, ratio = compared("the numpy loop", game, name, repeats=9 if name in TWELVE else 3)
+        took, ratio = compared("the numpy loop", game, name, repeats=5 if name in TWELVE else 1)
         row(f"`{name}`", f"{took:.2f}", ratio, f"{1e7 / took / limit:.2f}×")
 
 
@@ -89,7 +89,7 @@ def every_round():
         ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 50_000, 3),
         ("UCB as a `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:UCB", 10, 30_000, 3),
         ("the same, 1,000 trials", NORMAL, f"{PLAIN}:UCB", 1000, 2_000, 1),
-        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**6, 1),
+        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**5, 1),
     ):
         floor = "the wire floor" if trials > 1 else "the wire floor, 1 trial"
         took, ratio = compared(floor, game, team, trials, rounds, repeats)
@@ -255,6 +255,45 @@ def interfaces():
     print(f"\nThe record takes {size / 1e7:.2f} bytes a trial-round.")
 
 
+def afterwards():
+    table("Seconds after a sweep of 3 points × 2 teams × 10⁵ rounds", "step", "20 trials", "200 trials", "ratio")
+    teams, sweep, times = ("multiple-k-mdsee", "captain"), {"team.multiple-k-mdsee.params.exploration": [5, 10, 30]}, []
+    for trials in (20, 200):
+        path, out = prepared(
+            FIGURE_1, teams[0], rounds=10**5, trials=trials, sweep=sweep, team=[{"algorithm": team} for team in teams]
+        )
+        seconds(*COMMAND, "run", path, "--out", out, "--no-report")
+        loaded = f"from unspoken.launch import load; results = load('{out}'); "
+        steps = {
+            "`run --reuse`, of everything": (
+                *COMMAND,
+                "run",
+                path,
+                "--out",
+                f"{out}-again",
+                "--reuse",
+                out,
+                "--no-report",
+            ),
+            "`trace`": (*COMMAND, "trace", out, "--team", teams[1], "--point", 0),
+            "`report`": (*COMMAND, "report", out),
+            "`pulls` and `means` of each series": (
+                sys.executable,
+                "-c",
+                loaded + "[series.pulls for series in results]",
+            ),
+            "`figure`": (sys.executable, "-c", loaded + f"results.figure('sweep').savefig('{out}.pdf')"),
+            "`latex` and `tune`": (
+                sys.executable,
+                "-c",
+                loaded + f"results.latex(); print(results.tune('{teams[0]}'))",
+            ),
+        }
+        times.append([seconds(*command) for command in steps.values()])
+    for step, few, many in zip(steps, *times, strict=True):
+        row(step, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}×")
+
+
 SECTIONS = (
     baselines,
     algorithms,
@@ -269,6 +308,7 @@ SECTIONS = (
     memory,
     worlds,
     interfaces,
+    afterwards,
 )
 
 if __name__ == "__main__":

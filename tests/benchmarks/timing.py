@@ -30,7 +30,7 @@ def seconds(*command, repeats=1, before=lambda: None):
     return statistics.median(times)
 
 
-def prepared(game, team, **changes):
+def prepared(game, team, /, **changes):
     """An experiment's file, and a place for its results."""
     name = SCRATCH / str(next(_numbers))
     return write(name.with_suffix(".toml"), experiment(game, team, **changes)), name
