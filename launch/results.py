@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Teams = Sequence[str] | None
+Labels = Mapping[str, str] | Sequence[str] | None
+Values = Mapping[str, Any] | None
+
 
 class Results(SavedRun):
     """Iterate for every `Series`, or pick one with `results["team"]` or `results.select`."""
@@ -37,9 +41,9 @@ class Results(SavedRun):
         name: str = "regret",
         *,
         ax: "Axes | Sequence[Axes] | None" = None,
-        teams: Sequence[str] | None = None,
-        labels: Mapping[str, str] | Sequence[str] | None = None,
-        values: Mapping[str, Any] | None = None,
+        teams: Teams = None,
+        labels: Labels = None,
+        values: Values = None,
         width: float | None = None,
     ) -> "Figure":
         """One of the report's figures, `width` inches wide, or drawn on your own axes, one for each of its panels.
@@ -48,19 +52,17 @@ class Results(SavedRun):
         """
         from unspoken.launch.reporting.figures import figure
 
+        if width is not None and not (isinstance(width, int | float) and 1 <= width <= 50):
+            raise ValueError(f"`width` is a number of inches from 1 to 50, not {width!r}")
         teams, labels = self._chosen(teams, labels)
         return figure(self, name, ax, teams=teams, labels=labels, values=values, width=width)
 
-    def latex(
-        self, *, teams: Sequence[str] | None = None, labels: Mapping[str, str] | Sequence[str] | None = None
-    ) -> str:
+    def latex(self, *, teams: Teams = None, labels: Labels = None, values: Values = None) -> str:
         """The summary as a `tabular`. Names are escaped, and `labels` are not."""
-        return paper_table(self, LATEX, *self._chosen(teams, labels))
+        return paper_table(self, LATEX, *self._chosen(teams, labels), values)
 
-    def markdown(
-        self, *, teams: Sequence[str] | None = None, labels: Mapping[str, str] | Sequence[str] | None = None
-    ) -> str:
-        return paper_table(self, MARKDOWN, *self._chosen(teams, labels))
+    def markdown(self, *, teams: Teams = None, labels: Labels = None, values: Values = None) -> str:
+        return paper_table(self, MARKDOWN, *self._chosen(teams, labels), values)
 
     def exponents(self) -> list[Exponent]:
         """For a sweep over `rounds`: each team's fitted exponent of regret."""
@@ -68,7 +70,7 @@ class Results(SavedRun):
             raise ValueError("an exponent needs a sweep over `rounds`")
         return exponents(self)
 
-    def tune(self, team: str, values: Mapping[str, Any] | None = None, *, share: float = 0.5) -> "Tuned":
+    def tune(self, team: str, values: Values = None, *, share: float = 0.5) -> "Tuned":
         """Choose the team's best sweep point on the first `share` of the trials, and report it on the others.
 
         `values` fix the swept keys that change the game.
@@ -78,9 +80,7 @@ class Results(SavedRun):
         held_out = self.only(lambda group, trial: group.point == point and trial in kept)
         return Tuned(held_out[team].values, chosen_on, held_out[team], held_out)
 
-    def _chosen(
-        self, teams: Sequence[str] | None, labels: Mapping[str, str] | Sequence[str] | None
-    ) -> tuple[list[str], Mapping[str, str]]:
+    def _chosen(self, teams: Teams, labels: Labels) -> tuple[list[str], Mapping[str, str]]:
         teams = self.teams if teams is None else [teams] if isinstance(teams, str) else list(teams)
         if labels is None or isinstance(labels, Mapping):
             return teams, labels or {}

@@ -33,7 +33,7 @@ class Code:
 
     `constants` are the class's attributes as the launcher saw them, where it was given the class itself. `python` is
     the minor version whose bytecode is in `pickled`, where that is known. `estimator` is a user's class for the
-    parameter of that name, whose modules are among `sources`.
+    parameter of that name, whose modules are among `sources`. `imports` are the modules that a pickled class names.
     """
 
     module: str
@@ -43,6 +43,7 @@ class Code:
     constants: Mapping[str, object] = field(default_factory=dict)
     python: str | None = None
     estimator: "Code | None" = None
+    imports: tuple[str, ...] = ()
 
     @property
     def is_built_in(self) -> bool:

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 from unspoken.agents.runtime.code import Code
 from unspoken.launch.errors import InputError, SettingError, suggest
 from unspoken.launch.players.roster import Member
-from unspoken.launch.usercode.installed import is_library
-from unspoken.launch.usercode.sources import code_in_file, import_root, is_importable
+from unspoken.launch.usercode.installed import is_library, library_digest
+from unspoken.launch.usercode.sources import code_in_file, import_root, imported_libraries, is_importable
 
 if TYPE_CHECKING:
     from unspoken.launch.experiments.data.rewards import Data
@@ -115,6 +115,11 @@ class Inputs:
             with under_key("rewards.data", f"{path.name} "):
                 self._data[path, *columns] = read_data(path, *columns)
         return self._data[path, *columns]
+
+    def libraries(self) -> dict[str, str]:
+        """A hash of each that the users' code imports."""
+        names = {name for code in self._code.values() for name in imported_libraries(code)}
+        return {name: library_digest(name) for name in sorted(names)}
 
     def hidden_code(self, key: str, reference: Any) -> Code:
         """Code of the hidden world, whose file no player may read."""

@@ -1,7 +1,9 @@
 """A player inside this process, for a debugger. It is not isolated at all."""
 
+import os
 import random
 from collections import deque
+from contextlib import chdir, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -42,9 +44,10 @@ class InProcessPlayer:
         elif self._member.code and self._member.code.is_built_in:
             self._replies.append(self._player.answer(expect(message, Wake)))
         else:
-            # Each player keeps its own global generators, as it would in a process of its own.
-            outside = _swap_generators(self._generators)
-            self._replies.append(self._player.answer(expect(message, Wake)))
+            # Each player keeps its own global generators and folder, as it would in a process of its own.
+            outside, folder = _swap_generators(self._generators), self._member.folder
+            with chdir(folder) if folder and os.path.isdir(folder) else nullcontext():
+                self._replies.append(self._player.answer(expect(message, Wake)))
             self._generators = _swap_generators(outside)
 
     def receive(self) -> bytes:

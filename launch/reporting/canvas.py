@@ -168,7 +168,7 @@ class Canvas:
 
     def legend(self, handles: Sequence[Artist], labels: Sequence[str]) -> None:
         if self._given:
-            self._grid[0].legend(handles, labels, fontsize="small", frameon=False, handlelength=2.6)
+            self._grid[0].legend(handles, labels, fontsize="small", edgecolor="none", framealpha=0.8, handlelength=2.6)
             return
         self.figure.set_layout_engine(fitter := _LegendFitter(self.figure, handles, labels))
         self.figure.set_figheight(

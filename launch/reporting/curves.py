@@ -24,10 +24,14 @@ def regret(canvas: Canvas, scale: str = "linear") -> None:
     finals = [final for series in canvas.series if (final := series.final_regret.mean()) > 0]
     far_apart = bool(finals) and max(finals) > _FLATTENED * min(finals)
     grid, shown = _draw(canvas, lambda series: series.regret, "regret", scale, "log" if far_apart else scale)
+    flawless = len(finals) < len(canvas.series)  # a log axis has no place for a team without regret
     floors: dict[str, Artist] = {}
     for axes, (series, *_) in grid:
         if far_apart and scale == "linear":
-            axes.set_ylim(min(finals) / 5, 1.5 * max(finals))
+            if flawless:
+                axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(min(finals))), linscale=0.4)
+                number_axis(axes.yaxis)
+            axes.set_ylim(-min(finals) / 30 if flawless else min(finals) / 5, 1.5 * max(finals))
         if series.collisions is not None and series.floor.mean() > 0:
             rounds = series.rounds[series.rounds > 1]
             (floors["asymptotic floor"],) = axes.plot(rounds, series.floor.mean() * np.log(rounds), color="grey", lw=1)
@@ -86,7 +90,11 @@ def _draw(
             low = mean - spread if np.nanmin(values, initial=0) < 0 else np.maximum(mean - spread, 0)
             top, bottom = float(np.nanmax(mean, initial=top)), float(np.nanmin(values, initial=bottom))
             if y == "log" and top > 0:
-                mean, low = np.where(mean > 0, mean, np.nan), np.maximum(low, mean / 10)
+                least = np.array([column.min(initial=np.inf) for column in columns])
+                mean, low = (
+                    np.where((mean > 0) | ~mean.any(), mean, np.nan),
+                    np.maximum(low, np.maximum(least, mean / 10)),
+                )
             axes.plot(
                 series.rounds, mean, marker="o" if len(mean) == 1 else "", label=canvas.label(series.team), **style
             )

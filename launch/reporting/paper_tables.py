@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,12 +52,18 @@ LATEX = Markup(
 MARKDOWN = Markup(lambda text: re.sub(r"[][\\`*_|<>&~$#!@:]", r"\\\g<0>", text), "**%s**", " ± ", _pipes)
 
 
-def paper_table(results: SavedRun, markup: Markup, teams: Sequence[str] | None, labels: Mapping[str, str]) -> str:
+def paper_table(
+    results: SavedRun, markup: Markup, teams: Sequence[str], labels: Mapping[str, str], values: Mapping[str, Any] | None
+) -> str:
     """`labels` are written as they are. The best is in bold only if it beats every other team shown at its point."""
-    teams, keys, escape = list(results.teams if teams is None else teams), results.manifest["sweep"], markup.escape
+    points, escape = set(results.points_with(values)), markup.escape
+    keys = [key for key in results.manifest["sweep"] if key not in (values or {})]
     for team in (*teams, *labels):
         results.team_number(team)
-    shown = sorted((one for one in results if one.team in teams), key=lambda one: (one.point, teams.index(one.team)))
+    shown = sorted(
+        (one for one in results if one.team in teams and one.point in points),
+        key=lambda one: (one.point, teams.index(one.team)),
+    )
     fits = {(fit.team, repr(fit.values)): fit for fit in exponents(results)}
     longest = max((series.rounds[-1] for series in shown), default=0)
     rows = []
@@ -69,7 +75,7 @@ def paper_table(results: SavedRun, markup: Markup, teams: Sequence[str] | None, 
             mean = (markup.bold % mean if series is winner else mean) + (markup.plus_minus + error) * (len(regret) > 1)
             row = [
                 labels.get(series.team, escape(series.team)),
-                *(escape(value_text(value)) for value in series.values.values()),
+                *(escape(value_text(series.values[key])) for key in keys),
             ]
             row += [
                 series.problem,
@@ -99,4 +105,4 @@ def _rounded(regret: Floats) -> list[str]:
 def exponent_text(exponent: float, low: float, high: float) -> str:
     if math.isnan(exponent):
         return "–"
-    return f"{exponent:.2f}" + ("" if math.isnan(low) else f" ({low:.2f} to {high:.2f})")
+    return f"{exponent:z.2f}" + ("" if math.isnan(low) else f" ({low:z.2f} to {high:z.2f})")

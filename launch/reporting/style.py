@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.font_manager import FontProperties, fontManager
-from matplotlib.ticker import FuncFormatter, Locator, LogFormatter
+from matplotlib.ticker import Formatter, FuncFormatter, Locator
 
 # Okabe and Ito's palette, less its yellow. Dashes and markers tell teams apart in grey, too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -73,17 +74,21 @@ def short_number(value: float, _: object = None) -> str:
     return f"{value:g}"
 
 
-class _MinorLabels(LogFormatter):
-    """matplotlib labels minor ticks where a log axis spans little. These match the major ones."""
+class _MinorLabels(Formatter):
+    """Where a log axis spans little, some of its minor ticks need labels too."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return short_number(x) if super().__call__(x, pos) and f"{x:e}"[0] in "235" else ""
+        axis: Any = self.axis
+        decades = abs(float(np.log10(np.divide(*axis.get_view_interval()))))
+        inches = (axis.axes.bbox.width if axis.axis_name == "x" else 3 * axis.axes.bbox.height) / axis.figure.dpi
+        leading = "" if decades > min(1.6, inches) else "25" if decades > min(0.5, inches / 8) else "23456789"
+        return short_number(x) if f"{x:e}"[0] in leading else ""
 
 
 def number_axis(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(short_number))
     if axis.get_scale() == "log":
-        axis.set_minor_formatter(_MinorLabels(labelOnlyBase=False, minor_thresholds=(1.2, 1.2)))
+        axis.set_minor_formatter(_MinorLabels())
 
 
 class SpacedTicks(Locator):

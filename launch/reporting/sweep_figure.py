@@ -63,7 +63,8 @@ def sweep_figure(canvas: Canvas, page: int = 0) -> None:
         if logarithmic and len(means) == len(canvas.series):
             axes.set_yscale("log")
         elif logarithmic:  # some team has no regret at all
-            axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(min(means))))
+            axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(min(means))), linscale=0.4)
+            axes.set_ylim(-min(means) / 30, 3 * max(means))
         number_axis(axes.yaxis)
     canvas.label_y("final regret")
     canvas.team_legend(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -33,20 +34,25 @@ def game_identity(point: Point) -> Identity:
 
 
 def team_identity(members: Sequence[Member], information: Information, files: Sequence[str]) -> Identity:
-    """Names and places of files do not count, only what is in them."""
+    """A file counts by what is in it, and by its place as seen from an agent's folder."""
     paths = [path for named in map(Path, files) for path in (named.rglob("*") if named.is_dir() else [named])]
+    homes = {member.folder for member in members if member.folder}
     parts = {
         "algorithm": [
             member.label if member.label in BUILT_IN else member.code and member.code.name for member in members
         ],
         "code": [member.code for member in members],
-        "params": [*map(_params, members)],
+        "params": [sorted(_params(member).items()) for member in members],
         "problem": information.problem,
         "knows": information.knows,
         "briefing on the noise": [*map(float, information.tails)],
-        "files": sorted({(path.name, file_digest(path)) for path in paths if path.is_file()}),
+        "files": sorted((_place(path, home), file_digest(path) or "") for path in paths for home in homes),
     }
     return tuple((name, _text(value)) for name, value in parts.items())
+
+
+def _place(path: Path, home: str) -> str:
+    return os.path.relpath(path, home) if path.anchor == Path(home).anchor else str(path)
 
 
 def _params(member: Member) -> dict[str, Any]:
@@ -59,7 +65,12 @@ def _params(member: Member) -> dict[str, Any]:
 
 def _text(value: Any) -> str:
     if isinstance(value, Code):
-        return code_digest(value)
+        # A module's name matters where others import it by that.
+        texts = (
+            (name * (name != value.module), hashlib.sha256(source.text or b"").hexdigest())
+            for name, source in value.sources.items()
+        )
+        return _text([code_digest(value), sorted(texts), value.estimator])
     if isinstance(value, Drawn):  # what it drew is compared trial by trial
         return "drawn"
     if isinstance(value, np.ndarray):
@@ -69,5 +80,5 @@ def _text(value: Any) -> str:
             [getattr(value, field.name) for field in dataclasses.fields(value) if field.compare]
         )
     if isinstance(value, dict):
-        return _text(sorted(value.items()))
+        return _text(list(value.items()))
     return f"[{', '.join(map(_text, value))}]" if isinstance(value, list | tuple) else repr(value)

@@ -14,6 +14,7 @@ from unspoken.agents.catalogue import source_digest
 from unspoken.environment.draws import fingerprint
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.means import Drawn
+from unspoken.environment.world.nature import Custom
 from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.study import Study
 from unspoken.launch.experiments.teams import team_members
@@ -27,6 +28,7 @@ from unspoken.launch.storage.groups import Group, group_name, load_groups, recor
 from unspoken.launch.storage.machine import machine
 from unspoken.launch.storage.manifest import read_manifest, told
 from unspoken.launch.storage.record import read_blocks, recording
+from unspoken.launch.usercode.installed import library_digest
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Source:
     def __init__(self, path: Path) -> None:
         self.path, self._manifest = path, read_manifest(path)
         self.study = read_saved(path, self._manifest)
+        libraries = self._manifest.get("libraries", {})
+        self._changed_libraries = [name for name, digest in libraries.items() if library_digest(name) != digest]
 
     def offers(self, options: Options) -> Iterator[Offer]:
         played, damage = defaultdict(list), list[str]()
@@ -59,7 +63,7 @@ class Source:
                     members = team_members(f"team[{index}]", team, point, inputs, served)
                 except InputError:  # its copy of the code is no longer whole
                     continue
-                files = () if served else inputs.readable("files", team.files or ())
+                files = [] if served else [str(inputs.locate("files", name)) for name in team.files or ()]
                 identity = game + team_identity(members, told(saved["teams"][index]), files)
                 flaws = [(group, self._flaw(group, members, options)) for group in played[place, index]]
                 flaw = next((flaw for _, flaw in flaws if flaw), "has a damaged record" if damage else None)
@@ -78,6 +82,11 @@ class Source:
             group.machine[name] != machine()[name] for name in ("numpy", "arithmetic")
         ) or group.draws != fingerprint(point.game, point.seed, group.outcome.trials[0]):
             return "was played with another numpy or CPU, so it might not verify here"
+        own_code = isinstance(point.game.nature, Custom) or any(
+            not (one.code and one.code.is_built_in) for one in members
+        )
+        if own_code and self._changed_libraries:
+            return f"was played with another version of {' and '.join(self._changed_libraries)}"
         needed = "memory cap" if options.sandbox and sys.platform == "linux" else "process"
         if not options.in_process and any(needed not in layers for layers in group.isolation):
             return "was played with less isolation"
@@ -198,4 +207,4 @@ def _reason(task: Task, identity: Identity, offers: list[Offer]) -> str:
         for trial in group.outcome.trials
         if trial < len(task.trials)
     )
-    return "no folder has them" if same else f"{nearest.folder} drew other means"
+    return "no folder has more" if same else f"{nearest.folder} drew other means"

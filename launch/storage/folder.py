@@ -109,6 +109,7 @@ class Folder:
             points=points,
             experiment_sha256=[hashlib.sha256(text).hexdigest()],
             inputs=inputs,
+            libraries=study.inputs.libraries(),
             means=save_means(folder.path, study, {}),
         )
         return folder

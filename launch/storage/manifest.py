@@ -92,6 +92,7 @@ class _Manifest(_Entry):
     experiment_sha256: list[str]
     inputs: dict[str, _Input]
     means: dict[str, _Means] = {}
+    libraries: dict[str, str] = {}
     reused: list[str] = []
 
 

@@ -89,6 +89,11 @@ class SavedRun:
         wanted, keys = {key: label(value) for key, value in (values or {}).items()}, self.manifest["sweep"]
         for key in wanted.keys() - keys:
             raise KeyError(f"{key!r} was not swept. {suggest(key, keys, 'swept keys') if keys else ''}")
+        for key, value in wanted.items():
+            if value not in (swept := [point["values"][key] for point in self.manifest["points"]]):
+                raise KeyError(
+                    f"{key!r} was never {value!r}. {suggest(value, dict.fromkeys(map(repr, swept)), 'values')}"
+                )
         points = enumerate(self.manifest["points"])
         return [place for place, point in points if all(point["values"][key] == value for key, value in wanted.items())]
 

@@ -46,7 +46,9 @@ def code_by_value(kind: type, folder: Path, trusted: bool = False) -> tuple[Code
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(f"{kind.__name__} cannot be sent to a player: {error}") from None
     sources = local_sources(captured.modules, [folder, Path.cwd()], {})
-    return Code("", kind.__name__.strip("<>"), sources, pickled.getvalue(), python=PYTHON), folder
+    return Code(
+        "", kind.__name__.strip("<>"), sources, pickled.getvalue(), python=PYTHON, imports=tuple(captured.modules)
+    ), folder
 
 
 def stored_form(code: Code) -> bytes:

@@ -1,6 +1,7 @@
 """Which modules are installed, and where this process would import the others from."""
 
 import functools
+import hashlib
 import importlib.util
 import os
 import site
@@ -50,3 +51,18 @@ def module_places(name: str) -> list[Path]:
             places = spec.submodule_search_locations or [spec.origin or ""]
             return [Path(place).absolute() for place in places if os.path.exists(place)]
     return []
+
+
+def library_digest(name: str) -> str:
+    """A hash of a top-level module that does not travel with an experiment. An installed one goes by its version."""
+    digest = hashlib.sha256()
+    for place in module_places(name):
+        if is_library(place):
+            digest.update(repr(sorted(entry.name for entry in place.parent.glob(f"{name}-*.dist-info"))).encode())
+            files = [place / "__init__.py", place]
+        else:
+            files = [place, *sorted(path for path in place.rglob("[!.]*") if path.suffix != ".pyc")]
+        for file in filter(Path.is_file, files):
+            with suppress(OSError), file.open("rb") as content:
+                digest.update(file.name.encode() + hashlib.file_digest(content, "sha256").digest())
+    return digest.hexdigest()[:16]

@@ -74,6 +74,14 @@ def local_sources(
     return dict(sorted(sources.items()))
 
 
+def imported_libraries(code: Code) -> set[str]:
+    """The top-level modules that it imports, and that neither travel with it nor come with this project."""
+    names = {code.module, *code.imports}
+    for module, source in code.sources.items():
+        names.update(_imports(module, source, list(_outside_main_guard(_parse(source)))))
+    return {name.partition(".")[0] for name in names if name} - _RESERVED - code.sources.keys()
+
+
 def _locate(name: str, roots: Sequence[Path]) -> Source | None:
     top, *rest = parts = name.split(".")
     if not all(map(str.isidentifier, parts)) or (rest and not _locate(top, roots)):

@@ -99,3 +99,11 @@ def test_tuning_chooses_on_some_trials_and_reports_on_the_others(here):
     assert tuned.results["random"].trials.tolist() == list(range(3, 9))
     assert f"{best.final_regret[3:].mean():.3g} ±" in repr(tuned)
     assert results.figure("sweep").axes[0].get_xlabel() == "gamma of ours"
+
+
+def test_a_swept_baseline_is_tuned_too(here):
+    teams, sweep = (
+        [{"name": name, "algorithm": "mucb"} for name in "ab"],
+        {"team.a.params.sigma": [0.1, 3], "team.b.params.sigma": [3, 0.1]},
+    )
+    assert list(run(experiment(SMALL, *teams, trials=4, sweep=sweep), **FAST).tune("a").values.values()) == [0.1, 0.1]

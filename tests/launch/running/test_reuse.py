@@ -49,7 +49,7 @@ def test_a_team_a_point_and_trials_are_added_and_the_new_folder_stands_alone(her
     write(here / "more.toml", {key: value for key, value in settings.items() if value is not None})
     finished = unspoken("run", "more.toml", "--out", "new", "--reuse", "old", "--no-report", cwd=here)
     assert 'Team "renamed": 2 trials reused from old.' in finished.stderr
-    assert 'Team "renamed": 1 trial to play, because no folder has them.' in finished.stderr
+    assert 'Team "renamed": 1 trial to play, because no folder has more.' in finished.stderr
     assert (
         'Team "renamed": 3 trials to play, because team "mine.py:Mine" in old differs in its rounds.' in finished.stderr
     )
@@ -115,6 +115,38 @@ def test_edited_code_files_and_means_are_played_again(edited, here):
     assert "reused" in run(settings, reuse=old, **FAST).manifest["reused"][0]
     write(here / edited, texts[edited].replace("1", "0.5" if edited == "draw.py" else "0").replace("% 000", "% 100"))
     assert "to play" in run(settings, reuse=old, **FAST).manifest["reused"][0]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ({"one.py": "X = 0", "two.py": "X = 1"}, {"one.py": "X = 1", "two.py": "X = 0"}, "differs in its code"),
+        (
+            {"lib/one/__init__.py": "X = 0", "lib/one/data.bin": ""},
+            {"lib/one/__init__.py": "X = 1"},
+            "another version of one",
+        ),
+    ],
+)
+def test_a_change_in_what_an_agent_imports_is_noticed(before, after, reason, here, monkeypatch):
+    for name, text in ({"mine.py": f"import one, two\n{AGENT}", "two.py": ""} | before).items():
+        write(here / name, text)
+    monkeypatch.syspath_prepend(here / "lib")
+    old = run(settings := experiment(SMALL, "mine.py:Mine", rounds=5), report=False)
+    for name, text in after.items():
+        write(here / name, text)
+    assert reason in run(settings, reuse=old, report=False).manifest["reused"][0]
+
+
+def test_the_same_code_beside_other_files_is_another_team(here):
+    for version in "01":
+        write(here / version / "mine.py", AGENT.replace("return 1", "return int(open('arm').read())"))
+        write(here / version / "arm", version)
+    team = {"name": "mine", "algorithm": "0/mine.py:Mine", "files": ["0/arm", "1/arm"]}
+    first, second = run(
+        experiment(SMALL, team, rounds=5, sweep={"team.mine.algorithm": ["0/mine.py:Mine", "1/mine.py:Mine"]}), **FAST
+    )
+    assert first.digests != second.digests
 
 
 def test_what_might_not_verify_is_played_again(here):
