@@ -1,6 +1,7 @@
 """What a script yields, what can end it early, and what the script is told."""
 
 import enum
+import functools
 import itertools
 import operator
 from array import array
@@ -140,7 +141,7 @@ class Pull:
             if type(event) is RoundBegins:
                 if event < self.deadline:
                     self.deadline = event
-            elif isinstance(event, Alert):
+            elif type(event) is Alert:
                 self.alert = event
             elif not isinstance(event, Event):
                 raise PullError(
@@ -210,6 +211,8 @@ def _whole(name: str, value: Any) -> int:
 
 def _cycle(arms: Any) -> tuple["array[int]", int, int]:
     """The arms, the lowest and the highest."""
+    if type(arms) is range:
+        return _counted(arms)
     numbers = _integers("arms", arms)
     if len(numbers) > 100:
         values = np.frombuffer(numbers, np.int64)
@@ -217,6 +220,11 @@ def _cycle(arms: Any) -> tuple["array[int]", int, int]:
     if not (listed := numbers.tolist()):
         raise PullError("a pull needs at least one arm, and this list is empty")
     return numbers, min(listed), max(listed)
+
+
+@functools.lru_cache(64)
+def _counted(arms: range) -> tuple["array[int]", int, int]:
+    return _cycle(list(arms))
 
 
 def _integers(name: str, values: Any) -> "array[int]":

@@ -85,7 +85,7 @@ def _standing_alone(entries: dict[str, Any]) -> Any:
             if value.name != name and not value.is_declaration:
                 value.linkage = "internal"
         module.link_in(part)
-    builder = llvm.create_pass_builder(target_machine(), llvm.create_pipeline_tuning_options(speed_level=3))
+    builder = llvm.create_pass_builder(target_machine(), llvm.create_pipeline_tuning_options(speed_level=1))
     builder.getModulePassManager().run(module, builder)
     outside = {value.name for value in (*module.functions, *module.global_variables) if value.is_declaration}
     if needed := {name for name in outside - _FROM_LIBC if not name.startswith("llvm.")}:

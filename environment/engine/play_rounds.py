@@ -57,7 +57,6 @@ def play(world: World, book: Book, stop: int) -> int:
             score["regret"] += here["gap"]
             score["optimal"] += here["optimal"]
             score["disagreements"] += here["disagreed"]
-            score["signals"] += here["signalled"]
             if chaser:
                 following = world.states[trial, column] + np.uint64(here["optimal"])
                 world.states[trial, column + np.uint64(1)] = following % states
@@ -134,7 +133,10 @@ def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
             enter_step(book, cell, slot, np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0))
 
     gap = game_interface.gap(world.game, world, visit)
-    here["steady_until"], here["gap"], here["signalled"] = steady_until - 1, gap, surprised and meant
+    if surprised and meant:
+        book.trials[trial]["signals"] += 1
+        steady_until = np.uint32(1)
+    here["steady_until"], here["gap"] = steady_until - 1, gap
     here["optimal"], here["disagreed"], here["observed"] = gap == 0, disagreed, observed
     score = book.trials[trial]
     score["states_others"] |= states_others

@@ -73,7 +73,6 @@ CELL = _record(
     observed="?",
     optimal="?",
     disagreed="?",
-    signalled="?",
     gap="f8",
 )
 STEP = _record(

@@ -22,8 +22,8 @@ from unspoken.launch.players.roster import Member
 from unspoken.launch.usercode.installed import import_path
 from unspoken.protocol.link import LinkError, pair_socket
 
-# Imports make many objects and no garbage, so collection waits until they are done.
-_PROGRAM = "import gc; gc.disable(); from unspoken.agents.runtime.process import main; gc.freeze(); gc.enable(); main()"
+# Imports and scripts make many objects and little garbage, so it is collected seldom.
+_PROGRAM = "import gc; gc.set_threshold(50_000); from unspoken.agents.runtime.process import main; gc.freeze(); main()"
 _TICK = 0.1  # seconds between checks that the player is alive
 _PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
 _FIXED = {

@@ -7,6 +7,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,11 @@ HEARTBEAT = 0.25  # seconds
 
 def play_and_tell(task: Task, folder: Path, tell: Tell, stop: threading.Event | None = None) -> None:
     """Raises `StoppedError` soon after `stop` is set."""
+
+    if hasattr(os, "SCHED_BATCH"):
+        # For this thread and its players. A woken one then does not displace the one still sending to the others.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
     def report(played: int) -> None:
         check_stop(stop)

@@ -16,6 +16,7 @@ from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.orders import (
     ALERT,
     FOREVER,
+    HEAD,
     HIGH,
     HIGH_CURVE,
     HIGH_SLOPE,
@@ -43,6 +44,8 @@ class OrderTable:
         joint_arms = JointArms(briefing.arms)
         self._stride, self._others = joint_arms.strides[briefing.player], joint_arms.others(briefing.player)
         self._rounds, self._max_steps = briefing.rounds, max_steps(cells)
+        # Most orders have one step and no corridor. They are kept as bare rows, and the rest in parts.
+        self._rows: list[int] = []
         self._orders: list[tuple[tuple[int, ...], Steps, Steps | None, list[Corridor] | None]] = []
 
     def add(self, cell: Cell, pull: Pull, now: int) -> None:
@@ -62,24 +65,28 @@ class OrderTable:
         mode = ALERT if pull.alert else SILENT if pull.quiet else OBSERVE
         if mode == OBSERVE and not corridors and visits > self._rounds - now and pull.deadline >= self._rounds:
             mode = SILENT  # the game ends before anything could be made of its rewards
+        mode += TIMED + SIGNAL if pull.signal else TIMED
         unknown, stride = (self._others, self._stride) if pull.own else (0, 1)
         visits = visits if visits < FOREVER else FOREVER
+        if len(arms) == 1 and not corridors:
+            self._rows += (cell.number, visits, pull.deadline, unknown, mode, arms[0] * stride, 1)
+            return
         if stride > 1:
             arms = array("q", (np.asarray(arms) * stride).tobytes())
-        self._orders.append(
-            (
-                (cell.number, visits, pull.deadline, unknown, mode + TIMED + SIGNAL * bool(pull.signal)),
-                arms,
-                repeats,
-                corridors,
-            )
-        )
+        self._orders.append(((cell.number, visits, pull.deadline, unknown, mode), arms, repeats, corridors))
 
     def packed(self, wanted: bool) -> tuple[int, bytes, bytes]:
         """The first three fields of a `Reply`. The table is empty afterwards."""
-        orders, self._orders = self._orders if wanted else [], []
-        width = max((len(order[1]) for order in orders), default=1)
-        table, bounds = array("q"), array("d")
+        (rows, orders), self._rows, self._orders = (self._rows, self._orders) if wanted else ([], []), [], []
+        width = max([len(order[1]) for order in orders], default=1)
+        table, bounds = array("q", rows), array("d")
+        if width > 1 and rows:
+            bare, wide = (
+                np.asarray(table).reshape(-1, HEAD + 2),
+                np.zeros((len(rows) // (HEAD + 2), HEAD + 2 * width), "<i8"),
+            )
+            wide[:, : HEAD + 1], wide[:, HEAD + width] = bare[:, :-1], 1
+            table = array("q", wide.tobytes())
         for head, arms, repeats, _ in orders:
             table.extend(head)
             table.extend(arms)
@@ -91,6 +98,7 @@ class OrderTable:
                 table.extend(repeats or _ONE * len(arms))
                 table += padding
         if any(order[3] for order in orders):
+            bounds = _OPEN * (width * len(rows) // (HEAD + 2))
             for _, _, _, corridors in orders:
                 own = corridors[:width] if corridors else ()
                 for corridor in own:
