@@ -65,7 +65,7 @@ class Wake(NamedTuple):
 class Reply(NamedTuple):
     """From a player, once for each wake: new orders, and whatever its agents recorded.
 
-    The last may add the CPU `seconds` that it spent on all the wakes.
+    The last may add the `seconds` that it spent on all the wakes.
     """
 
     steps: int

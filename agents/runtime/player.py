@@ -1,7 +1,6 @@
 """A player's side of the protocol, with no socket in it: wakes go in, and replies come out."""
 
 import copy
-import functools
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -46,29 +45,28 @@ class Player:
         self._watching = watch_sharing and len(briefings) > 1 and not code.is_built_in
         self._sharing: SharingCheck | None = None
         self._estimator: Any = None
-        self._seconds = 0.0
+        self._seconds = self._cpu_at_load = 0.0
 
     def answer(self, wake: Wake, debug: bool = False) -> bytes:
         """The encoded `Reply` or `Failure`. With `debug`, the debugger stops in the agent's code."""
         round = wake.round
         try:
             adapter = self._adapter or self._load()
-            began = time.process_time()
+            began = time.perf_counter()
             if wake.keys:
                 round -= 1
                 adapter.learn(wake)
                 round += 1
             learnt = len(adapter.recorded) if wake.keys else 0
-            decide = functools.partial(_debugged, adapter) if debug else adapter.order
-            orders = decide(wake) if wake.cells else (1, b"", b"")
-            self._seconds += time.process_time() - began
+            orders = (1, b"", b"") if not wake.cells else _debugged(adapter, wake) if debug else adapter.order(wake)
+            self._seconds += time.perf_counter() - began
             last = round == self._briefings[0].rounds
             if self._sharing and last:
                 self._sharing.check()
             elif self._sharing:
                 self._sharing.check_often()
             records = _take_records(adapter.recorded, learnt) if adapter.recorded else ("", b"")
-            return encode(Reply(*orders, *records, self._seconds if last else 0.0))
+            return encode(Reply(*orders, *records, self._seconds_spent() if last else 0.0))
         except (SharingError, ProtocolError) as error:
             return encode(Failure(round, -1, str(error)))
         except IllegalArmError as error:
@@ -101,7 +99,12 @@ class Player:
             )
             self._sharing.check()
         self._adapter = adapter_for(kind, self._briefings, self._params_of)
+        self._cpu_at_load = time.process_time()
         return self._adapter
+
+    def _seconds_spent(self) -> float:
+        """The CPU clock is too slow to read at every wake, but it bounds what waiting for a core adds to the other."""
+        return min(self._seconds, time.process_time() - self._cpu_at_load)
 
     def _params_of(self, trial: int) -> dict[str, Any]:
         """Each trial has its own copy."""

@@ -22,7 +22,7 @@ class Series:
     `metrics[name]` is (players, trials, rounds), with NaN where nothing had been recorded.
 
     `signals` is that part of the disagreements, or of the rounds with a collision, which a player meant.
-    `seconds` is the time of its groups, and `seconds_per_decision` each player's CPU time for one round of one trial.
+    `seconds` is the time of its groups, and `seconds_per_decision` each player's time for one round of one trial.
     Those three are NaN in results of a release that did not keep them.
 
     A collision game adds `collisions`, the cumulative count of players who were in one, of shape (trials, rounds), and

@@ -1,5 +1,6 @@
 """Plays a plain `Agent` for each trial."""
 
+import functools
 import operator
 from array import array
 from collections.abc import Callable, Sequence
@@ -30,6 +31,7 @@ class PlainAdapter:
         self._agents: list[Agent] = []
         self._joint, self._player, self._states = JointArms(briefings[0].arms), briefings[0].player, briefings[0].states
         self._others = self._joint.others(self._player)
+        self._split = functools.lru_cache(4096)(self._joint.split)
         self._problem = PROBLEMS[briefings[0].problem]
 
     def learn(self, wake: Wake) -> None:
@@ -42,7 +44,7 @@ class PlainAdapter:
         for place, (key, reward) in enumerate(zip(array("i", wake.keys), array("d", wake.rewards), strict=True)):
             cell, intended = divmod(key, joint.count)
             self.trial, state = divmod(cell, self._states)
-            joint_action = joint.split(signals.get(place, intended)) if problem.shows_actions else None
+            joint_action = self._split(signals.get(place, intended)) if problem.shows_actions else None
             draw = lost.get(place, reward) if problem.shows_draws else None
             collided = place in signals if problem.shows_collisions or draw else None
             agent = self._agents[self.trial]
