@@ -277,7 +277,7 @@ def afterwards():
             ),
             "`trace`": (*COMMAND, "trace", out, "--team", teams[1], "--point", 0),
             "`report`": (*COMMAND, "report", out),
-            "`pulls` and `means` of each series": (
+            "`pulls` of each series": (
                 sys.executable,
                 "-c",
                 loaded + "[series.pulls for series in results]",
