@@ -17,7 +17,9 @@ _Generators = tuple[Any, Any]
 
 
 def _swap_generators(states: _Generators | None) -> _Generators:
-    current = random.getstate(), np.random.get_state()
+    current: _Generators = random.getstate(), np.random.get_state(legacy=False)
+    if "key" in (inner := current[1]["state"]):
+        inner["key"] = inner["key"].tolist()  # numpy reads a list back five times faster
     if states:
         random.setstate(states[0])
         np.random.set_state(states[1])

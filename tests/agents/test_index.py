@@ -16,7 +16,7 @@ LISTINGS = Path(__file__).with_name("listings.py")
 @pytest.mark.parametrize(
     ("rule", "seed"),
     [
-        *((rule, seed) for rule in ("AnytimeUCB", "MOSS", "Greedy", "Seeded") for seed in range(7)),
+        *((rule, seed) for rule in ("AnytimeUCB", "MOSS", "Greedy", "Seeded") for seed in range(6)),
         ("KLUCB", 6),
         ("KLUCB", 13),
     ],

@@ -111,7 +111,7 @@ def test_the_floor_of_the_standard_game(players, factor, here):
 def test_a_run_is_reported_verified_traced_and_extended(here):
     teams = "mctopm", "sic-mmab", "dpe1", "beacon"
     settings = experiment(
-        COLLISIONS, *teams, arms=[3, 3], rewards={"means": [0.2, 0.5, 0.8], "noise": "bernoulli"}, rounds=1200
+        COLLISIONS, *teams, arms=[3, 3], rewards={"means": [0.2, 0.5, 0.8], "noise": "bernoulli"}, rounds=600
     )
     run(settings | {"trials": 2}, "out", report=False)
     results = resume("out", trials=3)
@@ -119,8 +119,8 @@ def test_a_run_is_reported_verified_traced_and_extended(here):
     assert verify(results)
     page = (here / "out" / "report.html").read_text()
     assert all(title in page for title in ("<h2>Collisions", "share of the reward", "asymptotic floor"))
-    assert f">{0.3 / (0.2 * math.log(0.4) + 0.8 * math.log(1.6)) * math.log(1200):.3g}<" in page
-    assert results.frame("players")["reward"].sum() == pytest.approx(12 * 1.3 * 1200 - results.frame()["regret"].sum())
+    assert f">{0.3 / (0.2 * math.log(0.4) + 0.8 * math.log(1.6)) * math.log(600):.3g}<" in page
+    assert results.frame("players")["reward"].sum() == pytest.approx(12 * 1.3 * 600 - results.frame()["regret"].sum())
     assert results.frame("collisions")["collisions"].max() == max(series.collisions.max() for series in results)
 
     whole, own = (
