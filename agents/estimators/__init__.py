@@ -4,6 +4,8 @@ from unspoken.agents.estimators.admissibility import Admissibility
 from unspoken.agents.estimators.bets import Bets, growing_counts
 from unspoken.agents.estimators.catoni import Catoni
 from unspoken.agents.estimators.choice import robust_estimator
+from unspoken.agents.estimators.clipped_means import ClippedMeans, standard_error
+from unspoken.agents.estimators.clustering import Belief, Clustering
 from unspoken.agents.estimators.clusters import Clusters
 from unspoken.agents.estimators.estimator import Estimator, Hold, Interval
 from unspoken.agents.estimators.intervals import Intervals
@@ -16,8 +18,11 @@ from unspoken.agents.estimators.running import Mean, Truncated
 __all__ = [
     "KL",
     "Admissibility",
+    "Belief",
     "Bets",
     "Catoni",
+    "ClippedMeans",
+    "Clustering",
     "Clusters",
     "Estimator",
     "Hold",
@@ -32,4 +37,5 @@ __all__ = [
     "growing_counts",
     "kl_upper",
     "robust_estimator",
+    "standard_error",
 ]

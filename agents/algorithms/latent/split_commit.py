@@ -77,6 +77,12 @@ class Stage:
         return self._following[likeliest]
 
 
+def first_stage(briefing: Briefing, clusters: Clusters, separation: float = 8) -> Stage:
+    visits, (one, other) = briefing.rounds / briefing.states, np.triu_indices(len(clusters), 1)
+    links = Links(one, other, np.full(len(one), separation * briefing.sigma**2 * log_horizon(visits)))
+    return Stage(np.asfortranarray(clusters.means), np.ones(len(clusters), bool), links, visits)
+
+
 class SplitCommit(Script):
     """Pulls the arms that tell clusters apart most cheaply, until all players very likely agree, and then commits.
 
@@ -89,11 +95,8 @@ class SplitCommit(Script):
     assumes_normal_noise = True
 
     def __init__(self, briefing: Briefing, separation: float = 8) -> None:
-        self.clusters, visits = Clusters(briefing, by_promise=True), briefing.rounds / briefing.states
-        lack = number("separation", separation, 0.001, 1e6) * briefing.sigma**2 * log_horizon(visits)
-        one, other = np.triu_indices(len(self.clusters), 1)
-        links = Links(one, other, np.full(len(one), lack))
-        self.plan = Stage(np.asfortranarray(self.clusters.means), np.ones(len(self.clusters), bool), links, visits)
+        self.clusters = Clusters(briefing, by_promise=True)
+        self.plan = first_stage(briefing, self.clusters, number("separation", separation, 0.001, 1e6))
 
     def play(self, state: int) -> Play:
         likelihoods, stage = Likelihoods(self, self.clusters), self.plan

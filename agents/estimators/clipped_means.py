@@ -1,0 +1,88 @@
+"""A state's means, kept cheaply and safe from heavy tails, for a script."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from unspoken.agents.estimators.choice import table_size
+from unspoken.agents.script import Script
+from unspoken.agents.tally import Table, Tally
+from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.briefing import Briefing
+
+_FIRST = 3  # samples, whose median becomes the centre
+_ROOM = 3  # in units of the noise's scale
+
+
+def standard_error(briefing: Briefing, count: float) -> float:
+    """About how far a mean of so many rewards is off: σ / n^(ε/p), with p = 1 + ε and σ = v^(1/p)."""
+    return math.pow(briefing.v / math.pow(count, briefing.epsilon), 1 / (1 + briefing.epsilon))
+
+
+class _ClippedTable(Table):
+    bytes_per_key = 120  # with what a `Clustering` keeps
+
+    def __init__(self, briefings: Sequence[Briefing]) -> None:
+        super().__init__(math.prod(briefings[0].arms))
+        keys = table_size(briefings)
+        self.scale, self.exponent = standard_error(briefings[0], 1), 1 / (1 + briefings[0].epsilon)
+        self.count, self.centre, self.excess, self.room = np.zeros((4, keys))
+        self._first = np.zeros((keys, _FIRST))
+
+    def feed(self, keys: Ints, rewards: Floats) -> None:
+        keys = keys.astype(np.intp)
+        if len(young := (self.count.take(keys) < _FIRST).nonzero()[0]):
+            older = np.ones(len(keys), bool)
+            for place, key, reward in zip(young.tolist(), keys[young].tolist(), rewards[young].tolist(), strict=True):
+                if (count := int(self.count.item(key))) < _FIRST:
+                    self._begin(key, count, reward)
+                    older[place] = False
+            keys, rewards = keys[older], rewards[older]
+        excess, room = rewards - self.centre.take(keys), self.room.take(keys)
+        np.minimum(excess, room, out=excess)
+        np.maximum(excess, np.negative(room, out=room), out=excess)
+        np.add.at(self.excess, keys, excess)
+        np.add.at(self.count, keys, 1.0)
+
+    def _begin(self, key: int, count: int, reward: float) -> None:
+        self._first[key, count], self.count[key] = reward, count + 1
+        first = sorted(self._first[key, : count + 1].tolist())
+        centre = self.centre[key] = first[len(first) // 2]
+        room = self.room.item(key) if len(first) == _FIRST else math.inf
+        self.excess[key] = sum([min(max(each - centre, -room), room) for each in first])
+
+
+class ClippedMeans(Tally):
+    """A mean for each joint arm, or for `arms` others. Make it within `play`.
+
+    From its third reward on, an arm's rewards are clipped to the median of its first three ± σ·(3 + n^(1/p)). Here
+    p = 1 + ε, σ = v^(1/p), and n is the arm's count as the pull began.
+    """
+
+    table: _ClippedTable
+
+    def __init__(self, script: Script, *, arms: int | None = None) -> None:
+        super().__init__(script, "clipped means", _ClippedTable, arms)
+        table, own = self.table, slice(self.first_key, self.first_key + self.arms)
+        self._count, self._centre, self._excess, self._room = (
+            values[own] for values in (table.count, table.centre, table.excess, table.room)
+        )
+
+    def begin(self, joint_arms: Sequence[int] | None) -> None:
+        self.busy, table = True, self.table
+        pulled = joint_arms[0] if joint_arms and len(joint_arms) == 1 else slice(None)
+        self._room[pulled] = table.scale * (_ROOM + self._count[pulled] ** table.exponent)
+
+    @property
+    def counts(self) -> Floats:
+        """(arms,), like the next."""
+        self.check_idle()
+        return self._count.copy()
+
+    @property
+    def means(self) -> Floats:
+        """They are 0 where there is no reward yet."""
+        self.check_idle()
+        means: Floats = self._centre + self._excess / np.maximum(self._count, 1)
+        return means
