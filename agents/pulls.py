@@ -67,6 +67,7 @@ class Pull:
     labels: for each joint arm of the list, the estimator's arm that its rewards count for, or -1 for none.
     rewards: unset it to keep only the joint arms played, or the collisions.
     quiet: be told nothing, which is fastest.
+    roughly: it may end up to about half its length early, in a round that many states share, which saves exchanges.
     signal: the pull may surprise others on purpose, so its disagreements are counted as signals.
     """
 
@@ -90,8 +91,10 @@ class Pull:
         rewards: bool = True,
         quiet: bool = False,
         signal: bool = False,
+        roughly: bool = False,
     ) -> None:
         self.into, self.rewards, self.quiet, self.signal = into, rewards, quiet, signal
+        self.roughly = roughly
         self.arms: Sequence[int]
         if type(arms) is int:
             self.arms, self.lowest, self.highest = (arms,), arms, arms

@@ -40,7 +40,7 @@ class Checkpointed(Estimator):
         first: Ints = np.ones(1, np.int64)
         while first[0] < FOREVER and np.isinf(self.radius(first, level)[0]):
             first = next_checkpoint(first)
-        self._due = np.full(keys, first[0])
+        self._due, self.fewest = np.full(keys, first[0]), min(int(first[0]), FOREVER)
 
     @abstractmethod
     def radius(self, count: Ints, level: Floats | float) -> Floats:

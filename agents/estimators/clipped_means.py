@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from unspoken.agents.estimators.choice import table_size
+from unspoken.agents.keys import ranks
 from unspoken.agents.script import Script
 from unspoken.agents.tally import Table, Tally
-from unspoken.protocol.arrays import Floats, Ints
+from unspoken.protocol.arrays import Bools, Floats, Ints
 from unspoken.protocol.briefing import Briefing
 
 _FIRST = 3  # samples, whose median becomes the centre
 _ROOM = 3  # in units of the noise's scale
 
 
-def standard_error(briefing: Briefing, count: float) -> float:
+def standard_error(briefing: Briefing, count: Any) -> Any:
     """About how far a mean of so many rewards is off: σ / n^(ε/p), with p = 1 + ε and σ = v^(1/p)."""
-    return math.pow(briefing.v / math.pow(count, briefing.epsilon), 1 / (1 + briefing.epsilon))
+    return briefing.v ** (1 / (1 + briefing.epsilon)) / count ** (briefing.epsilon / (1 + briefing.epsilon))
 
 
 class _ClippedTable(Table):
@@ -31,13 +33,9 @@ class _ClippedTable(Table):
         self._first = np.zeros((keys, _FIRST))
 
     def feed(self, keys: Ints, rewards: Floats) -> None:
-        keys = keys.astype(np.intp)
         if len(young := (self.count.take(keys) < _FIRST).nonzero()[0]):
             older = np.ones(len(keys), bool)
-            for place, key, reward in zip(young.tolist(), keys[young].tolist(), rewards[young].tolist(), strict=True):
-                if (count := int(self.count.item(key))) < _FIRST:
-                    self._begin(key, count, reward)
-                    older[place] = False
+            older[young] = self._keep_first(keys[young], rewards[young])
             keys, rewards = keys[older], rewards[older]
         excess, room = rewards - self.centre.take(keys), self.room.take(keys)
         np.minimum(excess, room, out=excess)
@@ -45,12 +43,20 @@ class _ClippedTable(Table):
         np.add.at(self.excess, keys, excess)
         np.add.at(self.count, keys, 1.0)
 
-    def _begin(self, key: int, count: int, reward: float) -> None:
-        self._first[key, count], self.count[key] = reward, count + 1
-        first = sorted(self._first[key, : count + 1].tolist())
-        centre = self.centre[key] = first[len(first) // 2]
-        room = self.room.item(key) if len(first) == _FIRST else math.inf
-        self.excess[key] = sum([min(max(each - centre, -room), room) for each in first])
+    def _keep_first(self, keys: Ints, rewards: Floats) -> Bools:
+        """Returns which of the rewards come after their keys' first few."""
+        places = self.count.take(keys).astype(int) + ranks(keys)
+        kept = places < _FIRST
+        keys, places, rewards = keys[kept], places[kept], rewards[kept]
+        self._first[keys, places] = rewards
+        np.add.at(self.excess, keys, rewards)
+        np.add.at(self.count, keys, 1.0)
+        if len(ready := keys[places == _FIRST - 1]):
+            first, room = np.sort(self._first[ready]), self.room.take(ready)
+            self.centre[ready] = centre = first[:, 1]
+            self.excess[ready] = np.maximum(first[:, 0] - centre, -room) + np.minimum(first[:, 2] - centre, room)
+        later: Bools = ~kept
+        return later
 
 
 class ClippedMeans(Tally):

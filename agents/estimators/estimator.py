@@ -29,6 +29,8 @@ class Estimator(ABC):
     """
 
     bytes_per_key = 16
+    fewest = 1
+    """The samples that a finite interval takes."""
 
     def __init__(self, keys: int, level: float) -> None:
         self.level = level

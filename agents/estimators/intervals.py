@@ -64,6 +64,11 @@ class Intervals(IntervalEnds):
         return means
 
     @property
+    def fewest(self) -> int:
+        """The count of rewards at which an arm's interval first becomes finite."""
+        return int(self.table.estimator.fewest)
+
+    @property
     def level(self) -> Any:
         """Each end fails with probability at most exp(−level). It is one number, or one for each arm."""
         return self._level

@@ -45,7 +45,7 @@ def bounds(results: SavedRun, study: Study) -> Iterator[Bound]:
         if not point.game.latent and (series.collisions is not None or not np.isnan(series.floor).any()):
             yield _floor(series)
         if algorithms in ({"multiple-k-intervals-a"}, {"multiple-k-intervals-b"}):
-            yield _latent(series, point, team)
+            yield _latent(series, point, team, params if isinstance(params, list) else [params or {}])
         elif algorithms == {"mrucb-intervals"} and isinstance(params, dict) and params.get("estimator") == "truncated":
             yield _heavy_tailed(series, point, team, params)
 
@@ -71,12 +71,15 @@ def _means(series: Series, point: Point) -> Iterator[Floats]:
     return (point.game.draw_means(point.seed, trial) for trial in series.trials.tolist())
 
 
-def _latent(series: Series, point: Point, team: dict[str, Any]) -> Bound:
+def _latent(series: Series, point: Point, team: dict[str, Any], params: list[dict[str, Any]]) -> Bound:
     game, signals = point.game, team["algorithms"][0].endswith("b")
     bounded = isinstance(game.law, Bernoulli)
     assumptions = {
         "a common reward": signals or PROBLEMS[series.problem].common_reward,
         "the exact means": team["knows"] == "means",
+        "the plain mean with gamma = 2": all(
+            str(own.get("estimator", "mean")).lower() == "mean" and own.get("gamma", 2) == 2 for own in params
+        ),
         "sigma = 1": team["sigma"] == 1,
         "1-sub-Gaussian noise": bounded or (isinstance(game.law, Normal) and game.scale.max() <= 1),
         "gaps of at most 1": all(np.ptp(means, axis=1).max() <= 1 for means in _means(series, point)),

@@ -29,5 +29,12 @@ class MRUCBA(Script):
 class MUCB(MRUCBA):
     """Upper confidence bounds on the plain mean, in each state separately."""
 
-    def __init__(self, briefing: Briefing) -> None:
-        super().__init__(briefing, "mean")
+    def __init__(
+        self,
+        briefing: Briefing,
+        estimator: str | type = "mean",
+        gamma: float = 2,
+        mean_bound: float | None = None,
+        c: float | None = None,
+    ) -> None:
+        super().__init__(briefing, estimator, gamma, mean_bound, c)

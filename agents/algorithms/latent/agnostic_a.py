@@ -3,7 +3,7 @@
 from unspoken.agents import Briefing, Play, Script, pull
 from unspoken.agents.estimators import Belief, ClippedMeans, Clustering
 
-EXPLORING, LEADING = 0.5, 1.5  # how much a hold adds to the state's pulls of an arm, and of the one that looks best
+EXPLORING, LEADING = 0.7, 2.5  # how much a hold adds to the state's pulls of an arm, and of the one that looks best
 
 
 class AgnosticA(Script):
@@ -20,7 +20,7 @@ class AgnosticA(Script):
             counts = rewards.counts
             belief = self.clustering.place(state, counts, rewards.means)
             joint_arm = int(belief.upper.argmax())
-            yield pull(joint_arm, hold(belief, joint_arm, counts[joint_arm]), into=rewards)
+            yield pull(joint_arm, hold(belief, joint_arm, counts[joint_arm]), into=rewards, roughly=True)
 
 
 def hold(belief: Belief, joint_arm: int, pulls: float) -> int:

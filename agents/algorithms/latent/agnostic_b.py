@@ -44,7 +44,7 @@ class AgnosticB(Script):
                 message = [self.joint_arms.deviate(joint_arm, self.captain, digit) for digit in digits]
                 yield pull(message, into=rewards, signal=True)
                 joint_arm = chosen
-            yield pull(joint_arm, hold(belief, joint_arm, counts[joint_arm]), into=rewards)
+            yield pull(joint_arm, hold(belief, joint_arm, counts[joint_arm]), into=rewards, roughly=True)
 
     def follow(self) -> Play:
         joint_arm = self.opening[-1]

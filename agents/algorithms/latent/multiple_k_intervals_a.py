@@ -12,11 +12,19 @@ class MultipleKIntervalsA(Script):
     problem = "A"
     settles = True
 
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(
+        self,
+        briefing: Briefing,
+        estimator: str | type = "mean",
+        gamma: float = 2,
+        mean_bound: float | None = None,
+        c: float | None = None,
+    ) -> None:
+        self.estimator = estimator, gamma, mean_bound, c
         self.clusters = Clusters(briefing)
 
     def play(self, state: int) -> Play:
-        best_arms, intervals = self.clusters.best_arms, Intervals(self)
+        best_arms, intervals = self.clusters.best_arms, Intervals(self, *self.estimator)
         test = Admissibility(intervals, self.clusters)
         admissible = deque(range(len(self.clusters)))  # the first has the next turn
         while len(admissible) > 1:

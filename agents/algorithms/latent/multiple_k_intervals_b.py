@@ -13,14 +13,22 @@ class MultipleKIntervalsB(Script):
     problem = "B"
     settles = True
 
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(
+        self,
+        briefing: Briefing,
+        estimator: str | type = "mean",
+        gamma: float = 2,
+        mean_bound: float | None = None,
+        c: float | None = None,
+    ) -> None:
+        self.estimator = estimator, gamma, mean_bound, c
         self.clusters, self.removals = Clusters(briefing), 0
         require_joint_actions(briefing)
         self.speaks = briefing.arms[briefing.player] > 1  # a player with one arm can only follow
         self.record("removals", 0)
 
     def play(self, state: int) -> Play:
-        best_arms, intervals = self.clusters.best_arms, Intervals(self)
+        best_arms, intervals = self.clusters.best_arms, Intervals(self, *self.estimator)
         test = Admissibility(intervals, self.clusters)
         admissible = deque(range(len(self.clusters)))  # the first has the next turn
         while len(admissible) > 1:

@@ -17,15 +17,25 @@ class MultipleKMDSEE(Script):
     settles = True
 
     def __init__(
-        self, briefing: Briefing, exploration: int | str = 30, clock: str = "global", commit: str = "arm"
+        self,
+        briefing: Briefing,
+        exploration: int | str = 30,
+        clock: str = "global",
+        commit: str = "arm",
+        estimator: str | type = "mean",
+        gamma: float = 2,
+        mean_bound: float | None = None,
+        c: float | None = None,
     ) -> None:
+        self.estimator = estimator, gamma, mean_bound, c
         self.pulls = pulls_of_each_arm(briefing, exploration)
         self.own_clocks = one_of("clock", clock, ("global", "state")) == "state"
         self.clusters = Clusters(briefing) if one_of("commit", commit, ("arm", "cluster")) == "cluster" else None
         self.phase_began = 0
 
     def play(self, state: int) -> Play:
-        samples, count = Intervals(self), self.joint_arms.count
+        samples, count = Intervals(self, *self.estimator, standing=False), self.joint_arms.count
+        self.pulls = max(self.pulls, samples.fewest)  # a robust estimator says nothing before that
         length = self.pulls * count
         if self.own_clocks:
             return (yield from self.play_by_visits(samples, length))

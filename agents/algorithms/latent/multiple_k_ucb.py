@@ -9,12 +9,20 @@ class MultipleKUCB(Script):
 
     problem = "A"
 
-    def __init__(self, briefing: Briefing) -> None:
+    def __init__(
+        self,
+        briefing: Briefing,
+        estimator: str | type = "mean",
+        gamma: float = 2,
+        mean_bound: float | None = None,
+        c: float | None = None,
+    ) -> None:
+        self.estimator = estimator, gamma, mean_bound, c
         self.clusters = Clusters(briefing)
         self.by_promise = sorted(range(len(self.clusters)), key=lambda cluster: -self.clusters.best_means[cluster])
 
     def play(self, state: int) -> Play:
-        best_arms, intervals = self.clusters.best_arms, Intervals(self)
+        best_arms, intervals = self.clusters.best_arms, Intervals(self, *self.estimator)
         test, visits = Admissibility(intervals, self.clusters), 0
         while True:
             for place, cluster in enumerate(self.by_promise):

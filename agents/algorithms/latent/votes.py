@@ -31,7 +31,7 @@ class Votes:
         briefing, told = script.briefing, script.briefing.cluster_means
         if told is None or len(told) * told.size > 2 * MAX_LINKS:
             return None
-        clusters, movers = Clusters(briefing, by_promise=True), np.flatnonzero(np.array(briefing.arms) > 1)
+        clusters, movers = Clusters(briefing, by_promise=True), np.flatnonzero(np.array(briefing.arms) > 1).tolist()
         spoilt = [script.joint_arms.deviate(np.array(clusters.best_arms), player) for player in movers]
         most = max((clusters.means[range(len(told)), arms].mean() for arms in spoilt), default=math.inf)
         loss, length = float(np.mean(clusters.best_means) - most), 16
@@ -56,9 +56,8 @@ class Votes:
             self.hint.place(state, rewards.counts, rewards.means)
             carried, spent = yield from self.vote(start, stage.joint_arm, self.told[likeliest, stage.joint_arm])
             visits, start = visits + spent, 2 * start
-            if carried:  # cycles begin at whole multiples, so a player who missed the vote can still fall in later
-                seen = yield pull(stage.joint_arm, -visits % self.script.joint_arms.count, quiet=True)
-                return visits + seen.visits
+            if carried:
+                return visits
 
     def vote(self, start: int, joint_arm: int, mean: float) -> Play:
         """Whether some player objected, and the visits taken. The round before and after let all states report."""

@@ -20,6 +20,7 @@ from unspoken.protocol.problems import PROBLEMS
 
 # Of pulls that end as one round begins, that which the last visit ended comes first.
 _BY_ROUND, _LOW = STAMP // 2, STAMP - 1
+_ROUGH_VISITS = 8
 _EMPTY_PULLS = 50_000  # in a row, beside those of states that have missed some rounds that they waited for
 
 
@@ -112,6 +113,8 @@ class ScriptAdapter:
             self._check_arms(cell, pull)
         if pull.into is not None:
             _check_tally(cell, pull)
+        if pull.roughly and pull.visits >= _ROUGH_VISITS and cell.visits:
+            pull = _ending_with_others(pull, round, cell.visits)
         cell.pull, cell.began = pull, cell.visits
         if pull.alert or not pull.quiet:
             self._reports.begin(cell, pull)
@@ -136,6 +139,15 @@ class ScriptAdapter:
                 else '"full-sensing" or "collision-sensing", in a collision game'
             )
             _raise_in(cell, f"`{pull.alert.value}` cannot be seen in problem {self.briefings[0].problem}. Use {advice}")
+
+
+def _ending_with_others(pull: Pull, round: int, visits: int) -> Pull:
+    """The same, until a round number just before the state, at its pace so far, would have had the pull's visits."""
+    length = pull.visits * round // visits
+    grain = 1 << (length // 6).bit_length()
+    rounded = object.__new__(Pull)  # a script may yield one pull twice
+    vars(rounded).update(vars(pull), deadline=min(pull.deadline, (round + length - grain // 2) // grain * grain))
+    return rounded
 
 
 def _check_tally(cell: Cell, pull: Pull) -> None:
