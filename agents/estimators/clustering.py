@@ -17,6 +17,7 @@ from unspoken.protocol.briefing import Briefing
 NEW_CLUSTER, NEW_BESIDE_TOLD = 2.0, 0.02  # its prior weight, where a cluster's is its number of states
 EXACT_ODDS = 2.0  # the prior log-odds that told means are exact
 FIRST_SPREAD = 25.0  # the variance among means, over the noise's, until there are some to go by
+OWN_MARGIN = 0.5  # standard errors above a state's own mean, below which no pooled bound falls
 FORESIGHT = 16  # a state expects at least this many times the visits that it has had
 _EXACT, _LEAST_ERROR = 1e-9, 1 / 1024  # variances, over the noise's
 _MAX_TABLE = 2**14  # clusters × joint arms, past which a state that is like no other stays alone
@@ -24,7 +25,7 @@ _MAX_TABLE = 2**14  # clusters × joint arms, past which a state that is like no
 
 class Belief(NamedTuple):
     """For each joint arm: the mean in the state's likeliest cluster, its standard error, and an upper bound that also
-    covers the other clusters that the state may be in."""
+    covers the other clusters that the state may be in, and its own mean."""
 
     means: Floats
     errors: Floats
@@ -93,6 +94,9 @@ class Clustering:
             if value >= least:
                 upper = self._belief(others[cluster] + own, cluster, visits, value - least).upper
                 np.maximum(belief.upper, upper, out=belief.upper)
+        if likeliest >= told or self.doubt > 0:  # a wrong merge would else confirm itself
+            own_upper = means + OWN_MARGIN / np.sqrt(np.maximum(own[0], 1 / self._noise))
+            np.maximum(belief.upper, own_upper, out=belief.upper, where=counts > 0)
         if likeliest >= told or self.error > self._noise:
             belief.upper[self._pooled[likeliest, 0] + own[0] == 0] = np.inf  # nobody has tried these
         if visits:
@@ -116,6 +120,8 @@ class Clustering:
         means = summaries[:, 1][seen] / precisions
         if hinted := np.count_nonzero(seen[:told]):
             self._weigh_hint(precisions[:hinted], means[:hinted], self._told[seen[:told]])
+        if told and sum(self._sizes[told:]) > sum(self._sizes) / 4:  # so many states fit no told cluster at all
+            self.doubt = math.inf
         trusted = told and self.error < self._noise
         if trusted and len(means) < seen.shape[1]:
             means = np.append(means, self._told)

@@ -11,7 +11,6 @@ from unspoken.agents.estimators import ClippedMeans, Clustering, standard_error
 
 FIRST_CYCLES = 3  # before which no outlier is clipped
 LEAST_CYCLES, PERIOD_DIVISOR = 2, 4  # a period adds a quarter to the cycles so far
-OWN_MARGIN = 0.5  # standard errors by which a state's own mean must agree that a slot is beaten
 SPOILT = 4  # standard errors of a shortfall that shows another player's deviation
 CHECK = 32  # visits
 
@@ -65,8 +64,7 @@ class AgnosticC(Script):
             counts, means = np.where(is_open, new_counts, counts), np.where(is_open, new_means, means)
             belief = self.clustering.place(state, counts, means)
             bar = (belief.means - belief.errors)[is_open].max()
-            margin = OWN_MARGIN * standard_error(self.briefing, (visits - began) / count)
-            beaten = is_open & (belief.upper < bar) & (means < bar - margin)
+            beaten = is_open & (belief.upper < bar)
         return is_open.argmax(), bar, visits
 
     def spoilt(self, totals: Any, counts: Any, bar: float) -> Any:

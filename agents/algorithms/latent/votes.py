@@ -10,7 +10,7 @@ from unspoken.agents import Play, Script, pull, round_begins
 from unspoken.agents.algorithms.latent.split_commit import first_stage
 from unspoken.agents.estimators import ClippedMeans, Clustering, Clusters, standard_error
 
-DOUBT = 6  # the log-odds against the told means at which a player objects
+DOUBT = 8  # the log-odds against the told means at which a player objects
 FIRST_VOTE = 32  # visits of the average state
 AUDIBLE = 12  # standard errors that an objection takes off a vote's rewards
 LONGEST = 1 / 64  # of the game, for a vote
@@ -72,4 +72,4 @@ class Votes:
         reach = 2 * self.loss + 3 * standard_error(briefing, 1)
         self.shortfalls[start] += (mean - seen.rewards).clip(-reach, reach).sum()
         after = yield pull(joint_arm, quiet=True, until=round_begins(end + 1))
-        return self.shortfalls[start] > self.length * self.loss / 2, before.visits + seen.visits + after.visits
+        return abs(self.shortfalls[start]) > self.length * self.loss / 2, before.visits + seen.visits + after.visits
