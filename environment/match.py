@@ -149,9 +149,9 @@ class Match:
         """The same round's words."""
         return list(self._world.actions[index, round - self.draws.block_start].tolist())
 
-    def signals(self, index: int, round: int) -> bool:
-        """Whether some player of a watched match meant that round's action as a signal."""
-        return bool(self.book.intentions["signals"][:, index, round - self.draws.block_start].any())
+    def signals(self, player: int, index: int, round: int) -> bool:
+        """Whether a player of a watched match meant that round's action as a signal."""
+        return bool(self.book.intentions["signals"][self._rules.slots[player], index, round - self.draws.block_start])
 
     def outcome(self) -> Outcome:
         scores, final = np.stack(self._scores, axis=1), self.book.trials

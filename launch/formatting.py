@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from unspoken.protocol.problems import COLLISION_PROBLEMS, PROBLEMS
+
 
 class TextTable(NamedTuple):
     """The first `labels` columns hold text, and the others numbers."""
@@ -21,6 +23,16 @@ def figure_text(value: float) -> str:
 
 def arms_text(arms: tuple[int | None, ...]) -> str:
     return ",".join("?" if arm is None else str(arm) for arm in arms)
+
+
+def problem_text(name: str) -> str:
+    """What a problem shows, for a room."""
+    problem = PROBLEMS[name]
+    if name in COLLISION_PROBLEMS:
+        seen = ["its collisions"] * problem.shows_collisions + ["its arm's draw"] * problem.shows_draws
+        return f"{name.capitalize()}: a shared arm pays nobody. Each sees {' and '.join(seen) or 'only its reward'}."
+    reward = "all get the same reward" if problem.common_reward else "each gets its own reward"
+    return f"Problem {name}: {reward}, and {'all see' if problem.shows_actions else 'nobody sees'} the others' picks."
 
 
 def aligned(table: TextTable) -> str:

@@ -22,7 +22,7 @@ def unspoken() -> None:
 
 for command in (playing.run, playing.resume, inspecting.report, inspecting.verify, inspecting.trace):
     unspoken.add_command(command)
-for command in (serving.serve, serving.play, starting.list_all, starting.init):
+for command in (inspecting.watch, serving.serve, serving.play, starting.list_all, starting.init):
     unspoken.add_command(command)
 
 

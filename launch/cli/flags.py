@@ -9,7 +9,7 @@ import click
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -45,7 +45,7 @@ agents = click.option(
 )
 files = click.option("--file", "files", multiple=True, metavar="PATH", help="A file or folder that such code may read.")
 no_report = _switch("--no-report", "report", False, "Skip the figures and the page.")
-overrides = _together(
+overrides = together(
     click.option("--out", type=PATH, metavar="DIR", help="A new folder for the results.  [default: results/NAME]"),
     click.option("--rounds", metavar="N", help="Replace the experiment's horizon."),
     click.option("--trials", metavar="N", help="Replace its number of trials."),
@@ -65,7 +65,7 @@ lockstep = _switch("--lockstep", "lockstep", True, "Cut every standing order to 
 group_size = click.option(
     "--group-size", type=click.IntRange(1), metavar="N", help="The most trials that share a process."
 )
-local_play = _together(
+local_play = together(
     click.option(
         "--jobs",
         type=click.IntRange(1, 1024),

@@ -1,4 +1,4 @@
-"""`unspoken report`, `unspoken verify` and `unspoken trace`."""
+"""`unspoken report`, `unspoken verify`, `unspoken trace` and `unspoken watch`."""
 
 import re
 import sys
@@ -9,6 +9,7 @@ import click
 
 from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import say, show_results
+from unspoken.launch.errors import InputError
 
 
 @click.command()
@@ -63,18 +64,26 @@ def _span(context: click.Context, parameter: click.Parameter, text: str | None) 
     return start, stop if match[2] else (start or 0) + 1
 
 
-@click.command()
-@flags.folder
-@click.option("--team", metavar="NAME", help="Needed if the run has several.")
-@click.option("--trial", type=int, default=0, metavar="N", help="[default: 0]")
-@click.option(
-    "--rounds", metavar="FROM:TO", callback=_span, help="TO is left out.  [default: where the costliest stretch begins]"
+_which_trial = flags.together(
+    flags.folder,
+    click.option("--team", metavar="NAME", help="Which team."),
+    click.option("--trial", type=int, default=0, metavar="N", help="[default: 0]"),
+    click.option("--point", type=int, metavar="N", help="Which point of a sweep."),
+    click.option(
+        "--rounds",
+        metavar="FROM:TO",
+        callback=_span,
+        help="TO is left out.  [default: where the costliest stretch begins]",
+    ),
+    flags.agents,
+    flags.files,
 )
+
+
+@click.command()
+@_which_trial
 @click.option("--player", type=int, metavar="N", help="Show only what this player saw.")
 @click.option("--pdb", "debug", is_flag=True, help="Stop in that player's code at the first of the rounds.")
-@click.option("--point", type=int, metavar="N", help="Which point of a sweep.")
-@flags.agents
-@flags.files
 def trace(folder: Path, **choices: Any) -> None:
     """Show one trial round by round, to find out where a team lost."""
     if choices["debug"] and choices["player"] is None:
@@ -86,3 +95,24 @@ def trace(folder: Path, **choices: Any) -> None:
     title, table, notes = trace_trial(folder, options=saved_options(folder, {}), **choices)
     say("\n".join([title, "", aligned(table), *notes]))
     sys.exit(1 if notes else 0)
+
+
+@click.command()
+@_which_trial
+@click.option("--out", type=flags.PATH, metavar="FILE.html", help="[default: DIR/watch-team-T-trial-N.html]")
+def watch(folder: Path, out: Path | None, team: str | None, **choices: Any) -> None:
+    """Write one trial as a page to replay in a browser. Without --team it is the first team's."""
+    from unspoken.launch.projector.page import page
+    from unspoken.launch.projector.watching import film_of
+    from unspoken.launch.storage.files import write_atomically
+    from unspoken.launch.storage.manifest import read_manifest, saved_options
+
+    if out and (out.suffix.lower() not in (".html", ".htm") or not out.parent.is_dir() or out.is_dir()):
+        raise InputError(f"--out must name a file that ends in .html, in a folder that exists, and {out} does not")
+    teams = [told["name"] for told in read_manifest(folder)["points"][0]["teams"]]
+    team = teams[0] if team is None else team
+    film = film_of(folder, team, options=saved_options(folder, {}), **choices)
+    point = f"point-{choices['point']}-" * (choices["point"] is not None)
+    out = out or folder / f"watch-{point}team-{teams.index(team)}-trial-{choices['trial']}.html"
+    write_atomically(out, page(film).encode())
+    say("\n".join([*film["notes"], f'Open {out} in a browser, for trial {choices["trial"]} of team "{team}".']))

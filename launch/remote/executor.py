@@ -15,6 +15,7 @@ from unspoken.launch.running.group import play_group
 from unspoken.launch.running.pool import Event, NextTask
 from unspoken.launch.running.runner import Progress, Run
 from unspoken.launch.running.task import Ending, Task
+from unspoken.launch.storage.groups import BY_HAND
 from unspoken.launch.storage.saved_run import load_run
 from unspoken.protocol.link import LinkError
 
@@ -35,7 +36,7 @@ class RemotePlayer:
         )
         self._awaited: bytes | None = str(number).encode()
         member, agents = task.roster.members[player], (claim.hello or {})["agents"]
-        self.code_digest = "" if member.code else agents[task.roster.name]["code"]
+        self.code_digest = BY_HAND if claim.by_hand else "" if member.code else agents[task.roster.name]["code"]
         algorithm = member.label if member.code else ""
         opening = {"group": number, "team": task.roster.name, "algorithm": algorithm, "params": member.params}
         opening |= {"built_ins": task.built_ins} if algorithm else {}
@@ -82,7 +83,7 @@ class SeatExecutor:
             (run.rosters[group.point][group.team].name, player): digest
             for group in load_run(run.folder.path).groups
             for player, digest in enumerate(group.code)
-            if run.rosters[group.point][group.team].members[player].code is None
+            if run.rosters[group.point][group.team].members[player].code is None and digest != BY_HAND
         }
         server_socket.vet = self._vet
 
@@ -122,10 +123,10 @@ class SeatExecutor:
         return f"{names} did not join within {task.options.deadline:g} seconds (--deadline allows more)"
 
     def _split(self, task: Task) -> list[Task]:
-        """A trial at a time, if some seat's agent may not share its process."""
-        claims = map(self._server_socket.seated, range(task.game.players))
-        agents = [claim.hello["agents"].get(task.roster.name, {}) for claim in claims if claim and claim.hello]
-        if all(agent.get("groupable", True) for agent in agents):
+        """A trial at a time, if some seat has a person, or an agent that may not share its process."""
+        claims = [claim for claim in map(self._server_socket.seated, range(task.game.players)) if claim]
+        agents = [claim.hello["agents"].get(task.roster.name, {}) for claim in claims if claim.hello]
+        if all(agent.get("groupable", True) for agent in agents) and not any(claim.by_hand for claim in claims):
             return [task]
         return [dataclasses.replace(task, trials=(trial,)) for trial in task.trials]
 
@@ -142,7 +143,9 @@ class SeatExecutor:
             ]
             yield links
             self._digests |= {
-                (task.roster.name, player): link.code_digest for player, link in enumerate(links) if link.code_digest
+                (task.roster.name, player): link.code_digest
+                for player, link in enumerate(links)
+                if link.code_digest not in ("", BY_HAND)
             }
         finally:
             for claim in claims:
@@ -150,6 +153,8 @@ class SeatExecutor:
 
     def _vet(self, player: int, hello: dict[str, Any]) -> str | None:
         agents, needed = hello["agents"], self.own_code[player]
+        if hello.get("by_hand") is True and not agents:
+            return None
         for team in agents.keys() - needed.keys():
             hint = suggest(team, needed, "teams that do") if needed else "No team does"
             return f"no team called {team[:100]!r} takes a seat's own code. {hint}"

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from unspoken.agents.catalogue import BUILT_IN, source_digest
 from unspoken.launch.errors import RunError
@@ -12,6 +13,7 @@ from unspoken.launch.options import Options
 from unspoken.launch.players.inspection import inspect_member
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import Member, code_digest
+from unspoken.launch.remote.by_hand import HandLink, Person
 from unspoken.launch.remote.endpoint import read_object
 from unspoken.launch.remote.seat_files import read_seat
 from unspoken.launch.remote.seat_socket import SeatSocket
@@ -26,7 +28,17 @@ class _AbandonedError(Exception):
 
 
 class Seat:
-    def __init__(self, seat_path: Path, agents: Mapping[str, str], files: Sequence[str], options: Options) -> None:
+    """With a `person`, that plays every team's games, and no process is started."""
+
+    def __init__(
+        self,
+        seat_path: Path,
+        agents: Mapping[str, str],
+        files: Sequence[str],
+        options: Options,
+        person: Person | None = None,
+    ) -> None:
+        self._person = person
         self.file, inputs = read_seat(seat_path), Inputs(Path.cwd())
         inputs.secret.add(seat_path.absolute())
         self._files, self._hidden = inputs.readable("--file", files), inputs.secret
@@ -39,12 +51,13 @@ class Seat:
             with under_key("--agent", f"{member.label} cannot play: "):
                 traits = inspect_member(member, self._files, self._hidden, options, check_params=False)
             self._hello[team] = {"code": code_digest(member.code), "groupable": traits.groupable}
-        self._process: PlayerProcess | None = None
+        self._process: PlayerProcess | HandLink | None = None
         self._live = False
 
     def play(self, view: SeatView) -> None:
         """Until the server ends the run. Raises `RunError` if it did not end well."""
-        self._view, self._socket = view, SeatSocket(self.file, {"agents": self._hello}, self._patience)
+        hello: dict[str, Any] = {"agents": self._hello} | ({"by_hand": True} if self._person else {})
+        self._view, self._socket = view, SeatSocket(self.file, hello, self._patience)
         with ExitStack() as stack:
             stack.callback(self._socket.close)
             self._socket.keep_alive()
@@ -93,23 +106,6 @@ class Seat:
 
     def _open(self, data: bytes) -> None:
         opening = read_object(data, group=int, team=str, algorithm=str, params=dict)
-        team, algorithm = opening["team"], opening["algorithm"]
-        # The server chooses among the built-in algorithms and this seat's own agents, and can name nothing else.
-        member = (
-            Member(algorithm, BUILT_IN[algorithm], {})
-            if algorithm in BUILT_IN
-            else None
-            if algorithm
-            else self._own.get(team)
-        )
-        if member is None:
-            raise ProtocolError(
-                f"it asked for {(algorithm or team)[:100]!r}, which is neither built in nor given by --agent"
-            )
-        if algorithm and opening.get("built_ins") not in (None, source_digest()):
-            raise RunError(
-                f"this seat's {algorithm} may not be the server's: their source differs. Install the same version"
-            )
         stream = self._socket.stream
 
         def check_wanted() -> None:
@@ -118,10 +114,26 @@ class Seat:
             if self._socket.stream is not stream or any(kind != "game" for kind, _ in list(stream.inbox)):
                 raise _AbandonedError
 
-        member = dataclasses.replace(member, params=opening["params"])
-        self._process = PlayerProcess(member, self._files, self._hidden, self._options, while_waiting=check_wanted)
-        self._view.begin_group(team)
+        if self._person:
+            self._process = HandLink(self._person, check_wanted)
+        else:
+            member = dataclasses.replace(self._member(opening), params=opening["params"])
+            self._process = PlayerProcess(member, self._files, self._hidden, self._options, while_waiting=check_wanted)
+        self._view.begin_group(opening["team"])
         self._socket.send("opened", str(opening["group"]).encode())
+
+    def _member(self, opening: dict[str, Any]) -> Member:
+        """The server chooses among the built-in algorithms and this seat's own agents, and can name nothing else."""
+        team, algorithm = opening["team"], opening["algorithm"]
+        if algorithm not in BUILT_IN and (algorithm or team not in self._own):
+            raise ProtocolError(
+                f"it asked for {(algorithm or team)[:100]!r}, which is neither built in nor given by --agent"
+            )
+        if algorithm and opening.get("built_ins") not in (None, source_digest()):
+            raise RunError(
+                f"this seat's {algorithm} may not be the server's: their source differs. Install the same version"
+            )
+        return Member(algorithm, BUILT_IN[algorithm], {}) if algorithm else self._own[team]
 
     def _close(self) -> None:
         if process := self._process:

@@ -40,7 +40,7 @@ def serve_run(
         paths = write_seats(seats, keyring, players, address)
         run = make_run()
         with closing(run.folder):
-            run.folder.update(seats={"folder": str(seats.absolute()), "pace": view.pace})
+            run.folder.update(seats={"folder": str(seats.absolute()), "pace": view.pace, "web": view.web})
             executor = SeatExecutor(server_socket, run, view)
             commands = [
                 shlex.join(["unspoken", "play", str(path), *executor.agent_options(player)])

@@ -30,6 +30,10 @@ class Claim:
     hello: dict[str, Any] | None = None
 
     @property
+    def by_hand(self) -> bool:
+        return self.hello is not None and self.hello.get("by_hand") is True
+
+    @property
     def live(self) -> bool:
         return time.monotonic() - self.heard < SILENCE_SECONDS
 
@@ -158,7 +162,7 @@ class ServerSocket(Endpoint):
             if reason := self.vet(player, hello):
                 raise ProtocolError(reason)
             claim.hello = hello
-            self._log(f"player {player} joined from {address}")
+            self._log(f"player {player} joined from {address}" + ", to play by hand" * claim.by_hand)
 
     def _note(self, text: str) -> None:
         """Log something that a peer can repeat at will, but not each time."""

@@ -11,9 +11,10 @@ from unspoken.launch.running.task import Task
 
 
 class ServerView(Watcher, Progress, ABC):
-    """With `pace`, it holds play to that many rounds a second."""
+    """With `pace`, it holds play to that many rounds a second. With `web`, it serves a page too."""
 
     pace: float | None
+    web: bool
 
     @abstractmethod
     def announce(self, server_socket: ServerSocket, address: str, commands: Sequence[str]) -> None:

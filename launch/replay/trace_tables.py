@@ -1,7 +1,6 @@
 """A traced trial as a table: everything, or one player's own view."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,20 +9,10 @@ from unspoken.environment.metrics import read_records
 from unspoken.environment.server import Watcher
 from unspoken.environment.world.game import Game
 from unspoken.launch.formatting import TextTable, arms_text
+from unspoken.launch.replay.steps import Step, watched_steps
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.messages import Reply, Wake
 from unspoken.protocol.problems import Problem
-
-
-class _Step(NamedTuple):
-    state: int
-    intention: tuple[int | None, ...]
-    played: tuple[int, ...]
-    rewards: tuple[float, ...]
-    draws: tuple[float, ...]
-    paid: tuple[bool, ...]
-    action: list[int]
-    signals: bool
 
 
 class DoneError(Exception):
@@ -33,24 +22,13 @@ class DoneError(Exception):
 class Tracer(Watcher):
     def __init__(self, rounds: range) -> None:
         self.rounds = rounds
-        self.steps: dict[int, _Step] = {}
+        self.steps: dict[int, Step] = {}
         self.records: dict[int, list[str]] = defaultdict(list)
 
     def paused(self, match: Match) -> None:
         # These rounds are in lockstep, so play pauses after each.
         if (round := match.round - 1) in self.rounds and round not in self.steps:
-            state, played = match.played(0, round)
-            rewards, draws, paid = zip(*match.draws.outcomes(0, round), strict=True)
-            self.steps[round] = _Step(
-                state,
-                match.intention(match.players[0], 0, round),
-                played,
-                rewards,
-                draws,
-                paid,
-                match.action(0, round),
-                match.signals(0, round),
-            )
+            (self.steps[round],) = watched_steps(match, round)
 
     def replied(self, player: int, wake: Wake, reply: Reply) -> None:
         for _, round, name, value in read_records(reply, wake.round, 1):

@@ -20,7 +20,7 @@ from unspoken.launch.replay.replayer import Replayer
 from unspoken.launch.storage.csv_files import altered_tables
 from unspoken.launch.storage.files import DamageError
 from unspoken.launch.storage.folder import damage
-from unspoken.launch.storage.groups import Group, check_record, load_groups
+from unspoken.launch.storage.groups import BY_HAND, Group, check_record, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.launch.storage.saved_run import SavedRun, missing_trials
 
@@ -42,8 +42,9 @@ class Verdict:
 
 @dataclass
 class Verification:
-    """True if every player passed and nothing is wrong with the folder. `problems` concern the folder as a whole.
+    """True if every player passed, or some did and the rest played by hand, and nothing is wrong with the folder.
 
+    `problems` concern the folder as a whole.
     `guessable_seed` is whether a user's code played under a seed that it could have found by trying.
     """
 
@@ -53,16 +54,20 @@ class Verification:
     guessable_seed: bool = False
 
     def __bool__(self) -> bool:
-        return not self.problems and all(verdict.status == PASSED for verdict in self.verdicts)
+        statuses = {verdict.status for verdict in self.verdicts}
+        return not self.problems and statuses in (set(), {PASSED}, {PASSED, BY_HAND})
 
     def __str__(self) -> str:
         rows = [[one.team, str(one.player), one.status, f"{one.trials:,}"] for one in self.verdicts]
         lines = [aligned(TextTable(["team", "player", "result", "trials matched"], rows, 3)), ""] if rows else []
         lines += [f'team "{one.team}", player {one.player}: {one.detail}' for one in self.verdicts if one.detail]
         ending = "Verified: each player, replayed alone, took the recorded actions." if self else "Not verified."
+        took = "Each player, replayed alone, took the recorded actions."
+        if self and any(verdict.status == BY_HAND for verdict in self.verdicts):
+            ending = took = "Nothing can check a person. Each other player, replayed alone, took the recorded actions."
         if self and self.guessable_seed:
             ending = (
-                "Each player, replayed alone, took the recorded actions. But the seed can be guessed, so an agent "
+                f"{took} But the seed can be guessed, so an agent "
                 "could have worked out the hidden world. To rule that out, play again without `seed`."
             )
         return "\n".join([*lines, *self.problems, *self.notes, ending])
@@ -112,6 +117,10 @@ def verify_folder(
 
 def _verdicts(replayer: Replayer, team: str, groups: list[Group], player: int) -> Iterator[Verdict]:
     """The verdict so far, after each replay. It stops at the first that does not pass."""
+    by_hand = any(group.code[player] == BY_HAND for group in groups)
+    groups = [group for group in groups if group.code[player] != BY_HAND]
+    if not groups:
+        yield Verdict(team, player, BY_HAND, 0)
     replays: list[tuple[Group, int | None]] = [(group, None) for group in groups]
     for _, at_point in itertools.groupby(groups, lambda group: group.point):
         if shared := [group for group in at_point if len(group.outcome.trials) > 1]:
@@ -144,7 +153,7 @@ def _verdicts(replayer: Replayer, team: str, groups: list[Group], player: int) -
             return
         matched += len(group.outcome.trials) if trial is None else 0
         detail = detail if same_code else "its code is not the code that ran, but takes the same actions."
-        yield Verdict(team, player, PASSED, matched, detail)
+        yield Verdict(team, player, BY_HAND if by_hand else PASSED, matched, detail)
 
 
 def _compare(replayed: Outcome, group: Group) -> None:

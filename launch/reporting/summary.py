@@ -55,6 +55,9 @@ def growth(results: SavedRun) -> TextTable:
 def isolation_text(isolation: dict[str, Any] | None) -> str:
     if isolation is None:
         return "No group of trials has finished."
+    if people := isolation.get("by_hand"):
+        seats = f"Seat {people[0]} was" if len(people) == 1 else f"Seats {', '.join(map(str, people))} were"
+        return f"{seats} played by hand, so these are not the algorithms' own results."
     if not isolation["separate_processes"]:
         return "Not isolated: not every player ran in a process of its own."
     if isolation["landlock"] and isolation["seccomp"]:

@@ -103,7 +103,7 @@ def play_group(
     except TooSlowError as error:
         return Ending(given_up=error.args[0])
     code = [
-        code_digest(member.code) if member.code else getattr(link, "code_digest", "")
+        getattr(link, "code_digest", "") or (code_digest(member.code) if member.code else "")
         for member, link in zip(roster.members, links, strict=True)
     ]
     draws = fingerprint(game, task.seed, task.trials[0])

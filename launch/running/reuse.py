@@ -24,7 +24,7 @@ from unspoken.launch.running.identity import Identity, game_identity, team_ident
 from unspoken.launch.running.task import Task
 from unspoken.launch.storage.files import atomic_file, file_digest
 from unspoken.launch.storage.folder import read_saved
-from unspoken.launch.storage.groups import Group, group_name, load_groups, record_path, save_group
+from unspoken.launch.storage.groups import BY_HAND, Group, group_name, load_groups, record_path, save_group
 from unspoken.launch.storage.machine import machine
 from unspoken.launch.storage.manifest import read_manifest, told
 from unspoken.launch.storage.record import read_blocks, recording
@@ -73,6 +73,8 @@ class Source:
         point = self.study.points[group.point]
         if self._manifest["versions"].get("built_ins", source_digest()) != source_digest():
             return "was played with another source of the built-ins and interfaces"
+        if BY_HAND in group.code:
+            return f"was {BY_HAND}"
         if any(
             not member.code or code_digest(member.code) not in ("", played)
             for member, played in zip(members, group.code, strict=True)

@@ -18,6 +18,7 @@ from unspoken.launch.storage.files import DamageError, file_digest, write_atomic
 from unspoken.protocol.arrays import Floats
 
 GROUPS = "record/groups"
+BY_HAND = "played by hand"  # in place of the hash of a player's code
 _ARRAY = 1  # a msgpack extension: [dtype, shape, bytes]
 
 

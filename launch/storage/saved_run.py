@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from unspoken.launch.errors import InputError, suggest
 from unspoken.launch.experiments.sweep import label
-from unspoken.launch.storage.groups import Group, load_groups
+from unspoken.launch.storage.groups import BY_HAND, Group, load_groups
 from unspoken.launch.storage.manifest import read_manifest
 from unspoken.launch.storage.series import Series, join_groups
 from unspoken.launch.storage.truth import Truth
@@ -70,6 +70,7 @@ class SavedRun:
         for group in self.groups:
             for player, layers in enumerate(group.isolation):
                 players[player] = players.get(player, set(layers)) & set(layers) - {""}
+        by_hand = sorted({player for one in self.groups for player, code in enumerate(one.code) if code == BY_HAND})
         common = set.intersection(*players.values())
         return {
             "separate_processes": "process" in common,
@@ -77,7 +78,7 @@ class SavedRun:
             "seccomp": "seccomp" in common,
             "memory_cap": "memory cap" in common,
             "players": [sorted(layers) for layers in players.values()],
-        }
+        } | ({"by_hand": by_hand} if by_hand else {})
 
     def team_number(self, team: str) -> int:
         if team not in self.teams:

@@ -55,16 +55,20 @@ class Screen(ABC):
             note(f"{time.strftime('%H:%M:%S')} {text}")
 
 
-def chart(points: Sequence[tuple[int, float]], horizon: int, width: int, height: int) -> list[str]:
-    """A rising curve in Braille dots, over rounds 0 to `horizon`, scaled so that its last point is at the top."""
+def chart(
+    curves: Sequence[Sequence[tuple[int, float]]], horizon: int, width: int, height: int
+) -> list[list[tuple[str, int]]]:
+    """Rising curves in Braille dots, over rounds 0 to `horizon`. A cell names the last curve to cross it, or -1."""
     import numpy as np
 
-    rounds, values = np.array([(0, 0.0), *points]).T
-    columns = np.arange(int((2 * width - 1) * rounds[-1] / horizon) + 1)
-    curve = np.interp(columns * horizon / (2 * width - 1), rounds, values)
-    levels = (curve / (values[-1] or 1) * (4 * height - 1)).round().astype(int).tolist()
-    cells = [[0x2800] * width for _ in range(height)]
-    for column, (previous, level) in enumerate(zip([0, *levels], levels, strict=False)):
-        for dot in range(min(previous + 1, level), level + 1):
-            cells[height - 1 - dot // 4][column // 2] |= _BRAILLE_DOTS[column % 2][dot % 4]
-    return ["".join(map(chr, row)) for row in cells]
+    cells, top = [[(0x2800, -1)] * width for _ in range(height)], max((points[-1][1] for points in curves), default=0)
+    for owner, points in enumerate(curves):
+        rounds, values = np.array([(0, 0.0), *points]).T
+        columns = np.arange(int((2 * width - 1) * rounds[-1] / horizon) + 1)
+        curve = np.interp(columns * horizon / (2 * width - 1), rounds, values)
+        levels = (curve / (top or 1) * (4 * height - 1)).round().astype(int).tolist()
+        for column, (previous, level) in enumerate(zip([0, *levels], levels, strict=False)):
+            for dot in range(min(previous + 1, level), level + 1):
+                row = cells[height - 1 - dot // 4]
+                row[column // 2] = row[column // 2][0] | _BRAILLE_DOTS[column % 2][dot % 4], owner
+    return [[(chr(dots), owner) for dots, owner in row] for row in cells]

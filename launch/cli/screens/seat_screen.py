@@ -25,7 +25,7 @@ from unspoken.protocol.messages import (
     expect,
     read_array,
 )
-from unspoken.protocol.orders import CELL, HEAD, MODE, SIGNAL, SILENT, TIMED, count_orders
+from unspoken.protocol.orders import CELL, HEAD, MODE, SIGNAL, SILENT, TIMED, UNTIL, VISITS, count_orders
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ class SeatScreen(Screen):
         self._start: Start | None = None
         self._joint = JointArms([1])
         self._visits: deque[list[str]] = deque(maxlen=_VISITS)
+        self._committed: dict[int, str] = {}  # by state, the latest last
 
     @property
     def finished(self) -> bool:
@@ -55,6 +56,7 @@ class SeatScreen(Screen):
     def begin_group(self, team: str) -> None:
         self._team, self._start, self._round = team[:100], None, 0
         self._visits.clear()
+        self._committed.clear()
 
     def exchanged(self, received: bytes, sent: bytes) -> None:
         # The player itself judges these messages. One that makes no sense is merely not shown.
@@ -74,14 +76,15 @@ class SeatScreen(Screen):
             self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         elif isinstance(message, Wake) and self._start:
             self._round = message.round
-            if self.is_live:
+            self._note_silence(self._start, expect(answer, Reply))
+            due = self.finished or time.monotonic() > self._next_report
+            if self.is_live or due:
                 self._note_visits(self._start, message)
-                self._note_silence(self._start, expect(answer, Reply))
-            elif self.finished or time.monotonic() > self._next_report:
+            if due and not self.is_live:
                 self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
-                self._note_visits(self._start, message)
                 latest = zip(self._header(self._start), self._visits[-1] if self._visits else (), strict=False)
-                self.log(", ".join([f"round {self._round:,} of {self._start.rounds:,}", *map(" ".join, latest)]))
+                doing = [self._commitment(self._start)] if self._committed else map(" ".join, latest)
+                self.log(", ".join([f"round {self._round:,} of {self._start.rounds:,}", *doing]))
 
     def _note_visits(self, start: Start, wake: Wake) -> None:
         """The latest visits of the group's first trial."""
@@ -98,13 +101,27 @@ class SeatScreen(Screen):
             self._visits.append([*state, str(arms[start.player]), *shown, f"{seen.rewards[place]:.3f}"])
 
     def _note_silence(self, start: Start, reply: Reply) -> None:
-        """A silent order gets no reports, so its arm stands in for its visits."""
+        """A silent order gets no reports, so the screen says what it plays."""
         orders = read_array(reply.orders, "<i8", count_orders(reply, 1)[0], HEAD + 2 * reply.steps)
-        for order in orders[(orders[:, CELL] < start.states) & (orders[:, MODE] & ~(TIMED | SIGNAL) == SILENT)][
-            -_VISITS:
-        ].tolist():
-            arm, unasked = self._joint.split(order[HEAD])[start.player], ["–"] * len(_shown(start))
-            self._visits.append([*[str(order[CELL])] * (start.states > 1), str(arm), *unasked, "not asked"])
+        for order in orders[orders[:, CELL] < start.states].tolist():
+            self._committed.pop(state := order[CELL], None)
+            if order[MODE] & ~(TIMED | SIGNAL) != SILENT:
+                continue
+            steps = zip(order[HEAD : HEAD + reply.steps], order[HEAD + reply.steps :], strict=True)
+            arms = sorted({self._joint.split(joint_arm)[start.player] for joint_arm, repeats in steps if repeats > 0})
+            what = f"arm {arms[0]}" if len(arms) == 1 else f"a cycle of {len(arms)} arms"
+            end = min(order[UNTIL], self._round + order[VISITS])
+            until = f"until round {end:,}" if start.states == 1 else "for now"
+            if order[VISITS] > 1 or end == start.rounds:
+                self._committed[state] = f"{what} {'for good' if end >= start.rounds else until}"
+
+    def _commitment(self, start: Start) -> str:
+        if not (latest := list(self._committed.items())[-1:]):
+            return ""
+        ((state, what),) = latest
+        if start.states == 1:
+            return f"committed to {what}, and ignoring rewards"
+        return f"committed in {len(self._committed):,} of {start.states:,} states; in state {state} to {what}"
 
     def _header(self, start: Start) -> list[str]:
         problem = PROBLEMS[start.problem]
@@ -121,12 +138,13 @@ class SeatScreen(Screen):
         if start:
             lines[0].append(f"  round {self._round:,}", "bold default")
             header = self._header(start)
-            visits = [row for row in list(self._visits)[-max(1, height - 10) :] if len(row) == len(header)]
+            visits = [row for row in list(self._visits)[-max(1, height - 12) :] if len(row) == len(header)]
             lines.append(Text(printable(f"{self._team}, problem {start.problem}"), "bold"))
             lines += map(Text, aligned(TextTable(header, visits, 0)).split("\n"))
+            lines.append(Text(self._commitment(start), "bold green"))
         lines += [Text(event, "dim") for event in list(self.events)[-1:]]
         for line in lines:
-            line.no_wrap, line.overflow = True, "ellipsis"
+            line.no_wrap, line.overflow = line.style != "bold green" or height < 14, "ellipsis"
         return Panel(Group(*lines), title=Text(f"player {self._player}", "bold"))
 
 

@@ -1,4 +1,4 @@
-"""What the server shows a room: the seats, the round, regret, and disagreements as they happen."""
+"""What the server's terminal shows: the seats, the round, the best arm, each team's regret, and disagreements."""
 
 import time
 from collections.abc import Sequence
@@ -10,39 +10,60 @@ import numpy as np
 from unspoken.environment.match import Match
 from unspoken.launch.cli.output import note, printable, say
 from unspoken.launch.cli.screens.screen import Screen, chart
+from unspoken.launch.experiments.study import Study
 from unspoken.launch.formatting import arms_text, figure_text
+from unspoken.launch.projector.pace import Pace
+from unspoken.launch.projector.standings import Standings
 from unspoken.launch.remote.server_socket import ServerSocket
 from unspoken.launch.remote.views import ServerView
 from unspoken.launch.running.task import Task
+from unspoken.launch.storage.saved_run import load_run
+from unspoken.protocol.arrays import Floats
 from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+_COLOURS = ("cyan", "red", "green", "magenta", "yellow", "blue")
 _LINES_A_SECOND = 20
 _SECONDS_BETWEEN_REPORTS = 5
 
 
 class ServerScreen(Screen, ServerView):
-    def __init__(self, pace: float | None) -> None:
+    """`page` is the address at which to serve the live page, if at all."""
+
+    def __init__(self, study: Study, pace: float | None, page: str | None) -> None:
         super().__init__()
-        self.pace = pace
+        self.pace, self.web, self._standings = pace, page is not None, Standings()
+        self._pace = Pace(pace) if pace else None
+        self._film = self._web_server = None
+        if page and self._pace:
+            from unspoken.launch.projector.live import LiveFilm
+            from unspoken.launch.projector.web import WebServer
+
+            self._film = LiveFilm(study, self._pace, self._standings)
+            self._web_server = WebServer(self._film, page)
         self._server_socket: ServerSocket | None = None
         self._task: Task | None = None
         self._round = self._disagreements = self._unlisted = 0
-        self._curve: list[tuple[int, float]] = []
-        self._last_round = ""
+        self._regret, self._last_round = 0.0, ""
+        self._means: Floats | None = None  # where the group is one trial
         self._counts: dict[str, int] = {}  # the game's own
-        self._due = self._next_report = self._second = 0.0
+        self._next_report = self._second = 0.0
         self._lines = 0
 
     def announce(self, server_socket: ServerSocket, address: str, commands: Sequence[str]) -> None:
         self._server_socket = server_socket
+        if self._film and self._web_server:
+            self._film.claims = server_socket.claims
+            say("The projector's page shows the hidden world, so keep its address from the players:")
+            say(f"  {self._web_server.url}")
         say(f"Serving on {address}. Give each player its seat file, which holds a secret key, and have it run:")
         say("\n".join(f"  {command}" for command in commands))
 
     def begin(self, folder: Path, tasks: Sequence[Task]) -> None:
         super().begin(folder, tasks)
+        self._standings.take_saved(load_run(folder))
         note(f"Playing into {folder}.")
         self.show()
 
@@ -51,12 +72,20 @@ class ServerScreen(Screen, ServerView):
 
     def failed(self, task: Task, message: str) -> None:
         self.log(message.partition("\n")[0])
+        if self._film:
+            self._film.notices.append(self.events[-1])
 
     def end(self) -> None:
         self.hide()
+        if self._web_server:
+            self._web_server.say_farewell()
 
     def begin_group(self, task: Task) -> None:
-        self._task, self._curve, self._last_round = task, [], ""
+        if self._film:
+            self._film.begin_group(task)
+        self._standings.begin_group(task)
+        self._task, self._regret, self._last_round = task, 0.0, ""
+        self._means = task.game.true_means(task.seed, task.trials[0]) if len(task.trials) == 1 else None
         self._round = self._disagreements = self._unlisted = 0
         self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         self.log(self._title())
@@ -64,21 +93,24 @@ class ServerScreen(Screen, ServerView):
     def paused(self, match: Match) -> None:
         if match.round == self._round:
             return
+        if self._pace:
+            self._pace.wait()
+        if self._film:
+            self._film.note(match)
+        self._standings.note(match)
         scores, now = match.book.trials, time.monotonic()
         if (disagreements := sum(scores["disagreements"].tolist())) > self._disagreements:
             self._report_disagreements(match, disagreements - self._disagreements, now)
         self._round, self._disagreements = match.round, disagreements
         self._counts = {name: int(values.sum()) for name, values in match.draws.scores()[0].items()}
-        if match.finished or not self._curve or (match.round - self._curve[-1][0]) * 500 >= match.round:
-            self._curve.append((match.round, float(scores["regret"].mean())))
+        self._regret = float(scores["regret"].mean())
+        if self._means is not None and (self.is_live or match.finished):
+            state, played = match.played(0, match.round - 1)
+            best = f"best {arms_text(match.game.best_arms(self._means, state))}"
+            self._last_round = f"state {state}, " * (match.game.states > 1) + f"played {arms_text(played)}, {best}"
         if match.finished or (now > self._next_report and not self.is_live):
             self._next_report = now + _SECONDS_BETWEEN_REPORTS
-            self.log(self._standing())
-        if self.pace:
-            state, played = match.played(0, match.round - 1)
-            self._last_round = f"state {state}, " * (match.game.states > 1) + f"played {arms_text(played)}"
-            self._due = max(self._due + 1 / self.pace, now - 0.1)
-            time.sleep(max(0, self._due - now))
+            self.log(", ".join(filter(None, (self._standing(), self._last_round))))
 
     def _report_disagreements(self, match: Match, count: int, now: float) -> None:
         if now >= self._second + 1:
@@ -125,7 +157,7 @@ class ServerScreen(Screen, ServerView):
     def _standing(self) -> str:
         if not self._task:
             return ""
-        regret = figure_text(self._curve[-1][1] if self._curve else 0)
+        regret = figure_text(self._regret)
         unlisted = f" ({self._unlisted:,} not listed)" if self._unlisted else ""
         rounds = f"round {self._round:,} of {self._task.game.rounds:,}"
         counts = self._counts or {"disagreements": self._disagreements}
@@ -146,31 +178,35 @@ class ServerScreen(Screen, ServerView):
         for player, claim in enumerate(self._server_socket.claims if self._server_socket else ()):
             if claim and claim.hello is not None:
                 seats.append(
-                    f"● player {player} {claim.address if claim.live else 'link down'}   ",
+                    f"● player {player} {claim.address if claim.live else 'link down'}{' by hand' * claim.by_hand}   ",
                     "green" if claim.live else "red",
                 )
             else:
                 seats.append(f"○ player {player} waiting   ", "yellow")
-        room, curve = max(6, height - 14), list(self._curve)
+        room, curves = max(6, height - 16), self._standings.curves()
         rows = min(12, room * 3 // 5)
         # The axis doubles as play goes on, so that a slow game fills it too.
-        horizon = min(self._task.game.rounds, 100 * 2 ** (self._round // 100).bit_length()) if self._task else 1
-        top = figure_text(curve[-1][1] if curve else 0)
+        furthest = max([curve.points[-1][0] for curve in curves], default=0)
+        horizon = min(self._task.game.rounds, 100 * 2 ** (furthest // 100).bit_length()) if self._task else 1
+        top = figure_text(max([curve.points[-1][1] for curve in curves], default=0))
         margin, columns = max(6, len(top)), max(10, width - 7 - max(6, len(top)))
-        labels = [top, *[""] * (rows - 2), "0"]
-        plot = [
-            line(f"{label:>{margin}} │{row}", "cyan")
-            for label, row in zip(
-                labels, chart(curve, max(horizon, curve[-1][0] if curve else 1), columns, rows), strict=True
-            )
-        ]
+        colours = [_COLOURS[curve.team % len(_COLOURS)] for curve in curves]
+        drawn = chart([curve.points for curve in curves], max(horizon, furthest), columns, rows)
+        plot = [line(f"{label:>{margin}} │") for label in [top, *[""] * (rows - 2), "0"]]
+        for text, cells in zip(plot, drawn, strict=True):
+            text.append_tokens((dots, colours[owner] if owner >= 0 else "") for dots, owner in cells)
         axis = line(f"{'regret':>{margin}} └{f' round {horizon:,}':─>{columns}}", "dim")
+        legend = line(" " * (margin + 2))
+        for curve, colour in zip(curves, colours, strict=True):
+            regret = figure_text(curve.points[-1][1])
+            legend.append(printable(f"━ {curve.name} ({curve.problem}) {regret}   "), "bold " * curve.playing + colour)
         events = [
             line(event, "bold red" if "sabotage" in event or "disagreement," in event else "")
             for event in list(self.events)[rows - room :]
         ]
-        standing = line(", ".join(filter(None, (self._standing(), self._last_round))), "bold")
+        paused = "paused" * bool(self._pace and self._pace.paused)
+        standing = line(self._standing(), "bold"), line(", ".join(filter(None, (self._last_round, paused))), "bold")
         return Panel(
-            Group(seats, standing, *plot, axis, Rule(style="dim"), *events),
+            Group(seats, *standing, *plot, axis, legend, Rule(style="dim"), *events),
             title=Text(printable(self._title()), "bold"),
         )

@@ -70,4 +70,16 @@ def test_the_server_shows_the_game_and_a_seat_only_its_own_view(problem, name, h
     assert f'team "{name}", problem {problem}, trial 0' in room
     assert f"round 120 of 120, regret {float(regret):.3g}, {disagreements} disagreements" in room
     assert re.search("[⠁-⣿]{5}", room), "the curve of regret is missing"
+    assert ", best 1,1" in room
     assert ("sabotage by player" if problem == "B" else "disagreement, intending") in room
+
+
+def test_curves_stay_and_a_seat_says_when_it_has_committed(here):
+    write(here / "game.toml", experiment(GAME, "mucb", "mucb-intervals"))
+    with ExitStack() as stack:
+        server = Terminal(stack, "serve", "game.toml", "--out", "out", "--no-report", "--pace", "500", lines=60)
+        wait_for(lambda: "player 1 waiting" in server.text)
+        seat, _ = [Terminal(stack, "play", f"seats/player-{player}.seat") for player in range(2)]
+        room, seat = server.finish(), seat.finish()
+    assert re.search(r"━ mucb \(A\) [\d.]+ +━ mucb-intervals \(B\) [\d.]+", room)
+    assert "committed to arm 1 for good" in seat
