@@ -51,8 +51,8 @@ class Clustering:
     their means are off, and `error` the likeliest variance of that.
     """
 
-    def __init__(self, briefing: Briefing, told: Floats | None = None) -> None:
-        arms, self._briefing = math.prod(briefing.arms), briefing
+    def __init__(self, briefing: Briefing, told: Floats | None = None, gamma: float = 1) -> None:
+        arms, self._briefing, self._gamma = math.prod(briefing.arms), briefing, gamma
         require_room(briefing.states * arms)
         self._told = np.zeros((0, arms)) if told is None else told
         self._noise = standard_error(briefing, 1) ** 2
@@ -141,14 +141,14 @@ class Clustering:
         self.error, self.doubt = errors.item(evidence.argmax()), float(evidence[1:].max() - evidence[0])
 
     def _belief(self, summary: Floats, cluster: int, visits: float, top_level: float) -> Belief:
-        """The bound is mean + √(2·variance·level). The level is that of MOSS, on the cluster's expected visits."""
+        """The bound is mean + √(2·gamma·variance·level). The level is that of MOSS, on the cluster's expected visits."""
         variances, briefing = 1 / summary[0], self._briefing
         expected = max(briefing.rounds / briefing.states, FORESIGHT * visits) * (self._sizes[cluster] + 1)
         levels = np.log(np.maximum(variances * (expected / len(variances) / self._noise), math.e))
         if top_level < math.inf:
             np.minimum(levels, top_level, out=levels)
         means, errors = summary[1] * variances, np.sqrt(variances)
-        return Belief(means, errors, means + errors * np.sqrt(levels + levels))
+        return Belief(means, errors, means + errors * np.sqrt(2 * self._gamma * levels))
 
     def _leave(self, state: int) -> None:
         if (cluster := self.cluster_of.item(state)) >= 0:

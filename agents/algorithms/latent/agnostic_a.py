@@ -3,6 +3,7 @@
 from unspoken.agents import Briefing, Play, Script, pull
 from unspoken.agents.estimators import Belief, ClippedMeans, Clustering
 
+GAMMA = 0.8  # of the bounds' level
 EXPLORING, LEADING = 0.7, 2.5  # how much a hold adds to the state's pulls of an arm, and of the one that looks best
 
 
@@ -12,7 +13,7 @@ class AgnosticA(Script):
     problem = "A"
 
     def __init__(self, briefing: Briefing) -> None:
-        self.clustering = Clustering(briefing, briefing.cluster_means)
+        self.clustering = Clustering(briefing, briefing.cluster_means, GAMMA)
 
     def play(self, state: int) -> Play:
         rewards = ClippedMeans(self)

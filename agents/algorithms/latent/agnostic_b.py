@@ -1,7 +1,7 @@
 """Learns clusters that nobody is told, in problem B. It is this project's, and its regret is measured, not proved."""
 
 from unspoken.agents import Briefing, Play, Script, pull, someone_deviates
-from unspoken.agents.algorithms.latent.agnostic_a import hold
+from unspoken.agents.algorithms.latent.agnostic_a import GAMMA, hold
 from unspoken.agents.estimators import ClippedMeans, Clustering
 from unspoken.agents.parameters import require_joint_actions
 
@@ -26,7 +26,7 @@ class AgnosticB(Script):
         # A pass over all the arms needs no messages, and so is the cheapest start where there is no hint.
         told = briefing.cluster_means
         self.opening = list(range(self.joint_arms.count)) if told is None else [int(told.max(axis=0).argmax())]
-        self.clustering = Clustering(briefing, told)
+        self.clustering = Clustering(briefing, told, GAMMA)
 
     def play(self, state: int) -> Play:
         return self.steer(state) if self.briefing.player == self.captain else self.follow()
