@@ -141,7 +141,7 @@ class Clustering:
         self.error, self.doubt = errors.item(evidence.argmax()), float(evidence[1:].max() - evidence[0])
 
     def _belief(self, summary: Floats, cluster: int, visits: float, top_level: float) -> Belief:
-        """The bound is mean + √(2·gamma·variance·level). The level is that of MOSS, on the cluster's expected visits."""
+        """The bound is mean + √(2·gamma·variance·level), with the level of MOSS on the cluster's expected visits."""
         variances, briefing = 1 / summary[0], self._briefing
         expected = max(briefing.rounds / briefing.states, FORESIGHT * visits) * (self._sizes[cluster] + 1)
         levels = np.log(np.maximum(variances * (expected / len(variances) / self._noise), math.e))

@@ -40,7 +40,7 @@ def with_worst(label, teams):
     return teams
 
 
-def main(data=None):
+def told_or_not():
     head("the team is told")
     nothing = with_worst("nothing", regrets(figure_1(), AGNOSTIC, 100))
     with_worst("nothing, under Student noise of shape 3", regrets(STUDENT, AGNOSTIC, 100))
@@ -51,6 +51,8 @@ def main(data=None):
     row("… as a multiple", *(f"{late.mean() / early.mean():.2f}×" for early, late in zip(nothing, longer, strict=True)))
     with_worst("each state learnt alone", regrets(figure_1(), ALONE, 20))
 
+
+def beside_learning_alone(data=None):
     head("Figure 1, but with")
     games = {
         "every state its own cluster": figure_1(clusters=50),
@@ -71,4 +73,5 @@ def main(data=None):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    told_or_not()
+    beside_learning_alone(*sys.argv[1:])
