@@ -10,7 +10,7 @@ _CLASSES = {
     "multiple-k-intervals-b": "latent.multiple_k_intervals_b:MultipleKIntervalsB",
     "multiple-k-mdsee": "latent.multiple_k_mdsee:MultipleKMDSEE",
     "multiple-k-ucb": "latent.multiple_k_ucb:MultipleKUCB",
-    "mucb": "heavy_tailed.mrucb_a:MUCB",
+    "mucb": "latent.mucb:MUCB",
     "shared-thompson": "latent.shared_thompson:SharedThompson",
     "captain": "latent.captain:Captain",
     "split-commit": "latent.split_commit:SplitCommit",

@@ -16,6 +16,8 @@ class Index(ABC):
 
     problem: ClassVar[str] = "A"
     groupable: ClassVar[bool] = True
+    in_step: ClassVar[bool] = True
+    """Unset this if the index differs between players who have the same rewards."""
 
     # These are there before any constructor runs.
     briefing: Briefing

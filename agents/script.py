@@ -18,6 +18,8 @@ class Script(ABC):
     """The information model for teams that name none. The default reveals the least."""
     groupable: ClassVar[bool] = True
     """Unset this if it uses global state. Each trial then gets a process of its own."""
+    in_step: ClassVar[bool] = False
+    """Set this if on a common reward all players yield the same pulls. That is checked, and makes play much faster."""
     settles: ClassVar[bool] = False
     """Set this if most rounds pass under quiet pulls. It then gets larger groups of trials."""
     assumes_normal_noise: ClassVar[bool] = False

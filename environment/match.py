@@ -2,13 +2,14 @@
 
 import hashlib
 import math
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from unspoken.environment.draws import Draws
-from unspoken.environment.engine.play_rounds import BLOCKED, REACHED
+from unspoken.environment.engine.play_rounds import BLOCKED, FULL, REACHED
 from unspoken.environment.engine.rules import Rules
 from unspoken.environment.engine.tables import Block, Book, open_book
 from unspoken.environment.metrics import Metrics, curve_rounds, read_records
@@ -39,12 +40,19 @@ class DivergenceError(Exception):
         self.trial, self.round = trial, round
 
 
+class OutOfStepError(Exception):
+    """A player of a team in step gave other orders than this one, its argument."""
+
+
 class Match:
     """Call `advance` until `finished`, and `accept` the reply to each wake.
 
     The reply to a wake that lists cells must be accepted before the next `advance`. Any other reply may wait until
     that player is woken again. With `watched`, it keeps the current block's intentions, and in lockstep
     it pauses after every round. Without `hashed` it keeps no digests, and can be copied.
+
+    A team `in_step` has a common reward, and has promised that its players give the same orders. Those then lapse
+    together, so each trial can have its own clock: which trials are in a wake says nothing about another player.
     """
 
     def __init__(
@@ -59,6 +67,7 @@ class Match:
         on_block: Callable[[Block], None] | None = None,
         watched: bool = False,
         hashed: bool = True,
+        in_step: bool = False,
     ) -> None:
         self.game, self.trials, self.round = game, trials, 0
         self.players = [replay.player] if replay else list(range(game.players))
@@ -67,7 +76,12 @@ class Match:
         self._custom = game.nature if isinstance(game.nature, Custom) and not replay else None
         self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
         self._stride = max(1, min(_REPORTS_PER_CHECK // len(trials), game.rounds))
-        self._world = self.draws.world
+        self._world, self._in_step, self._own_clocks = self.draws.world, in_step, in_step and len(trials) > 1
+        self._copied: tuple[int, Reply] | None = None  # the first reply to a wake of a team in step
+        self._slotted = self.players[:1] if in_step else self.players
+        assert not in_step or (PROBLEMS[problem].common_reward and lockstep_from is None and not self._custom)
+        if in_step and not replay:
+            self._world.parts[0] = np.arange(game.joint_arms)  # one slot plays everyone's arms
         self.book = self._open_book(problem, lockstep_from, watched)
         self._rules = Rules(self._world, self.book)
         self._curve_rounds = curve_rounds(game.rounds)
@@ -86,15 +100,21 @@ class Match:
 
     def advance(self) -> list[tuple[int, Wake]]:
         """Play on, and return the (player, wake) pairs that are then owed, if any."""
+        wakes, self._copied = self._advance(), None
+        return [(player, wakes[0][1]) for player in self.players] if self._in_step and wakes else wakes
+
+    def _advance(self) -> list[tuple[int, Wake]]:
         if self.round == self._block_end:
             self._begin_block()
         if self.round == self._next_update:
-            following = (self.round // self._stride + 1) * self._stride
+            following = FOREVER if self._own_clocks else (self.round // self._stride + 1) * self._stride
             self._next_update = min(following, self._curve_rounds[len(self._scores)])
         stop = self.round + 1 if self.round >= self._stepping_from else min(self._next_update, self._block_end)
         status, self.round = self._rules.play(stop)
         if status == BLOCKED:
             return self._rules.calls_for_orders(self.round)
+        if status == FULL:
+            return self._rules.reports(self.round, 1)
         if status != REACHED:
             raise DivergenceError(self.trials[status], self.round)
         if self._custom and not self.finished:
@@ -107,7 +127,7 @@ class Match:
         if self.round == self._curve_rounds[len(self._scores)]:
             self._scores.append(self.book.trials.copy())
             self._own_curves.append({name: values.copy() for name, values in self.draws.scores()[0].items()})
-            least = 1
+            least = least if self._in_step else 1  # an agent may record as it is told
         if self.finished:
             return self._rules.last_reports(self.round)
         # These rounds are fixed in advance and the count is the player's own, so a wake says nothing about the others.
@@ -118,12 +138,19 @@ class Match:
         if 0 < reply.seconds < math.inf:
             self._seconds[player] = reply.seconds
         if reply.records:
-            for record in read_records(reply, wake.round, len(self.trials)):
+            furthest = max(array("q", wake.clocks), default=wake.round)
+            for record in read_records(reply, furthest, len(self.trials)):
                 self._metrics[player].add(*record)
         if not wake.cells or wake.round == self.game.rounds:
             if reply.orders:
                 raise ProtocolError("orders were sent when none were asked for")
             return
+        if self._copied:
+            if reply[:3] != self._copied[1][:3]:
+                raise OutOfStepError(self._copied[0])
+            return
+        if self._in_step:
+            self._copied, player = (player, reply), self._slotted[0]
         if self._rules.place(player, reply):
             self._draw_noise(player)
 
@@ -173,7 +200,8 @@ class Match:
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
         game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)
-        book = open_book(self._world, game.states, len(self.players), capacity, watched, shown.shows_draws)
+        players, clocks = self._slotted, len(self.trials) if self._in_step else 1
+        book = open_book(self._world, game.states, len(players), clocks, capacity, watched, shown.shows_draws)
         match = book.match[0]
         match["states"], match["reward_kind"], match["watched"] = game.states, self.draws.reward_kind, watched
         match["shows_signals"], match["shows_draws"] = shown.shows_actions or shown.shows_collisions, shown.shows_draws
@@ -181,23 +209,23 @@ class Match:
         match["lockstep_from"] = FOREVER if lockstep_from is None else lockstep_from
         match["chaser"] = isinstance(self.game.nature, Chaser) and not self._replay
         match["replayed"] = self._replay is not None
-        book.slots["player"] = self.players
-        book.slots["own"] = [1 << game.coordinate(player) for player in self.players]
-        book.slots["word"] = [game.word(player) for player in self.players]
-        book.slots["stream"] = [self.draws.streams[player] for player in self.players]
+        book.slots["player"] = players
+        book.slots["own"] = [1 << game.coordinate(player) for player in players]
+        book.slots["word"] = [game.word(player) for player in players]
+        book.slots["stream"] = [self.draws.streams[player] for player in players]
         return book
 
     def _draw_noise(self, player: int) -> None:
         listening = (
             (self.book.orders["mode"][:, self._rules.slots[player]] != SILENT).reshape(len(self.trials), -1).any(axis=1)
         )
-        for index in np.flatnonzero(listening).tolist():
+        for index in np.flatnonzero(listening > self._world.drawn[self.draws.streams[player]]).tolist():
             self.draws.draw_noise(self.draws.streams[player], index)
 
     def _begin_block(self) -> None:
         self.draws.begin_block(self.round)
         self.book.match["block_start"], self._block_end = self.round, self.round + self.draws.block_length
-        for player in self.players:
+        for player in self._slotted:
             self._draw_noise(player)
         if self._replay:
             block = next(self._replay.blocks)

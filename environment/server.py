@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from unspoken.environment.match import Match
+from unspoken.environment.match import Match, OutOfStepError
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.information import Information, brief
 from unspoken.protocol.briefing import pack_briefings
 from unspoken.protocol.link import Link, LinkError
 from unspoken.protocol.messages import Failure, ProtocolError, Ready, Reply, Start, Wake, decode, encode, expect
+
+_OUT_OF_STEP = (
+    "it chose otherwise than player {}, although its class is `in_step`: it promises that on a common reward all "
+    "players choose alike. If it uses its own number or private seed, set in_step = False in the class"
+)
 
 
 class PlayerError(Exception):
@@ -67,17 +72,21 @@ def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
             match.accept(player, wake, reply)
         except (LinkError, ProtocolError) as error:
             raise PlayerError(player, wake.round, _cause(error)) from None
+        except OutOfStepError as error:
+            raise PlayerError(player, wake.round, _OUT_OF_STEP.format(*error.args)) from None
         watcher.replied(player, wake, reply)
 
     while not match.finished:
         wakes = match.advance()
         watcher.paused(match)
+        encoded, data = None, b""
         for player, wake in wakes:
             if player in unanswered:
                 collect(player)
             unanswered[player] = wake
             try:
-                link_to[player].send(encode(wake))
+                encoded, data = wake, data if wake is encoded else encode(wake)
+                link_to[player].send(data)
             except LinkError as error:
                 raise PlayerError(player, wake.round, _cause(error)) from None
         # Play goes on while players digest a wake that asks for no orders.

@@ -50,6 +50,8 @@ class Wake(NamedTuple):
     Each reported visit has a key, cell × joint arms + the intended joint arm, and a reward. Where the problem shows
     joint actions, `differences` has (place in `keys`, joint arm played) for each visit that went otherwise. Where
     it shows a collision, that has (place, 1), and `draws` has the reward lost in each if the problem shows it.
+
+    Where each trial has its own clock, `clocks` has their rounds, and `round` is the least.
     """
 
     round: int
@@ -60,6 +62,7 @@ class Wake(NamedTuple):
     cells: bytes
     visits: bytes
     draws: bytes = b""
+    clocks: bytes = b""
 
 
 class Reply(NamedTuple):

@@ -77,7 +77,9 @@ class Player:
             cause = f"its script cannot be played.\n{explain(error)}"
         except (Exception, SystemExit) as error:
             cause = f"its agent raised an exception.\n{explain(error)}"
-        return encode(Failure(round, self._adapter.trial if self._adapter else -1, cause))
+        trial = self._adapter.trial if self._adapter else -1
+        ahead = read_array(wake.clocks, "<i8").item(trial) - wake.round if wake.clocks and trial >= 0 else 0
+        return encode(Failure(round + ahead, trial, cause))
 
     def close(self) -> None:
         self._modules.close()

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple, cast
 
 from unspoken.agents.agent import Agent
 from unspoken.agents.errors import RefusalError
+from unspoken.agents.index import Index
 from unspoken.agents.runtime.adapters.choice import INTERFACES
 from unspoken.agents.runtime.code import Code
 from unspoken.agents.runtime.tracebacks import explain
+from unspoken.agents.script import Script
 from unspoken.agents.vector import VectorAgent
 from unspoken.protocol.problems import PROBLEMS, problem_named
 
@@ -25,6 +27,7 @@ class Traits(NamedTuple):
     assumes_unit_means: bool = False
     assumes_spare_arm: bool = False
     states_problem: bool = True
+    in_step: bool = False
 
 
 def describe(code: Code, params: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -60,9 +63,10 @@ def examine(kind: Any, params: Mapping[str, Any] | None) -> Traits:
         raise RefusalError(f"its `problem` is {kind.problem!r}, and must be one of {', '.join(PROBLEMS)}")
     if params is not None:
         _check_params(inspect.signature(kind), params)
-    hints = (bool(getattr(kind, name, False)) for name in Traits._fields[3:-1])
+    hints = (bool(getattr(kind, name, False)) for name in Traits._fields[3:-2])
     stated = next(base for base in kind.__mro__ if "problem" in vars(base)) not in INTERFACES
-    return Traits._make((problem, bool(kind.groupable), issubclass(kind, Agent | VectorAgent), *hints, stated))
+    stepwise, in_step = issubclass(kind, Agent | VectorAgent), issubclass(kind, Script | Index) and bool(kind.in_step)
+    return Traits._make((problem, bool(kind.groupable), stepwise, *hints, stated, in_step))
 
 
 def _check_params(signature: inspect.Signature, params: Mapping[str, Any]) -> None:

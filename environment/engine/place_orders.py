@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from unspoken.environment.engine.play_rounds import current_cell, enter_step
+from unspoken.environment.engine.play_rounds import clock_of, current_cell, enter_step
 from unspoken.environment.engine.tables import Book, World
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import (
@@ -59,7 +59,9 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
         visits, until, unknown, mode = row[VISITS], row[UNTIL], row[UNKNOWN], row[MODE] & ~(TIMED | SIGNAL)
         if not 0 <= cell < len(book.cells):
             return BAD_CELL
-        if visits < 1 or until <= match["round"]:
+        trial = cell // match["states"]
+        clock = clock_of(book, trial)
+        if visits < 1 or until <= clock["round"]:
             return BAD_SPAN
         if not SILENT <= mode <= ALERT or not 0 <= unknown <= everyone:
             return BAD_MODE
@@ -76,13 +78,13 @@ def place(world: World, book: Book, slot: int, rows: Ints, corridors: Floats) ->
         order["unknown"], order["mode"] = unknown & ~own, mode
         order["states_others"] = unknown | own != everyone
         enter_step(book, cell, slot, 0)
-        match["expiry"] = min(match["expiry"], order["until"])
-        if mode != SILENT and not world.drawn[owner["stream"], cell // match["states"]]:
+        clock["expiry"] = min(clock["expiry"], order["until"])
+        if mode != SILENT and not world.drawn[owner["stream"], trial]:
             outcome = NEEDS_NOISE
     if owner["due"]:
         for trial in range(len(book.trials)):
-            match["fault"] = current_cell(world, match, trial)
-            if book.orders[match["fault"], slot]["ends"] == 0:
+            match["fault"] = current_cell(world, book, trial)
+            if book.current_states[trial] >= 0 and book.orders[match["fault"], slot]["ends"] == 0:
                 return MISSING
         owner["due"] = False
     return outcome

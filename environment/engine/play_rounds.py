@@ -13,7 +13,7 @@ from unspoken.environment.engine.tables import NEVER, NO_SIGNAL, Book, Visit, Wo
 from unspoken.protocol.orders import ALERT, FOREVER, SILENT, STAMP
 
 # What `play` returns, unless it is the trial in which a replayed player left the record.
-REACHED, BLOCKED = -1, -2
+REACHED, BLOCKED, FULL = -1, -2, -3
 
 
 class _Settings(NamedTuple):
@@ -26,18 +26,43 @@ class _Settings(NamedTuple):
 
 
 def play(world: World, book: Book, stop: int) -> int:
-    """Play rounds before `stop`, within the block. On BLOCKED, the slots that must be woken are marked due."""
+    """Play rounds before `stop`, within the block. On BLOCKED, the slots that must be woken are marked due.
+
+    FULL is for trials with clocks of their own, once the next wake has no room for more reports.
+    """
+    match, outcome, behind = book.match[0], REACHED, stop
+    settings = _Settings(match["reward_kind"], match["shows_signals"], match["shows_draws"], match["watched"])
+    width = np.uint64(len(book.trials) // len(book.clocks))
+    for number in range(np.uint64(len(book.clocks))):
+        clock = book.clocks[number]
+        room = book.keys.shape[1] - np.int64(book.slots[0]["pending"]) if len(book.clocks) > 1 else stop
+        end = min(stop, clock["round"] + room)
+        if not clock["blocked"]:
+            status = _play_clock(world, book, settings, clock, number * width, number * width + width, end)
+            if status >= 0:
+                match["round"] = clock["round"]
+                return status
+            clock["blocked"] = status == BLOCKED
+        behind = min(behind, clock["round"])
+        if clock["round"] < stop:
+            outcome = min(outcome, BLOCKED if clock["blocked"] else FULL)
+    match["round"] = behind
+    if outcome == BLOCKED:
+        _call_for_orders(world, book)
+    return outcome
+
+
+def _play_clock(world: World, book: Book, settings: _Settings, clock: Any, first: Any, last: Any, stop: int) -> int:
+    """The same for the trials from `first` to before `last`, which share this clock."""
     match = book.match[0]
     states, replayed, chaser = np.uint64(match["states"]), match["replayed"], match["chaser"]
-    settings = _Settings(match["reward_kind"], match["shows_signals"], match["shows_draws"], match["watched"])
-    while match["round"] < stop:
-        if match["expiry"] <= match["round"]:
-            _expire(book)
-        if match["idle"] and _is_blocked(world, book):
-            _call_for_orders(world, book)
+    while clock["round"] < stop:
+        if clock["expiry"] <= clock["round"]:
+            _expire(book, clock, first * states, last * states)
+        column = np.uint64(clock["round"] - match["block_start"])
+        if match["idle"] and _is_blocked(world, book, column, first, last):
             return BLOCKED
-        column = np.uint64(match["round"] - match["block_start"])
-        for trial in range(np.uint64(len(book.trials))):
+        for trial in range(first, last):
             cell = trial * states + world.states[trial, column] if states > 1 else trial
             here, visit = book.cells[cell], Visit(trial, column, cell)
             steady = here["visits"] < here["steady_until"]
@@ -60,12 +85,17 @@ def play(world: World, book: Book, stop: int) -> int:
             if chaser:
                 following = world.states[trial, column] + np.uint64(here["optimal"])
                 world.states[trial, column + np.uint64(1)] = following % states
-        match["round"] += 1
+        clock["round"] += 1
     return REACHED
 
 
-def current_cell(world: World, match: Any, trial: int) -> Any:
-    column = np.uint64(match["round"] - match["block_start"])
+def clock_of(book: Book, trial: Any) -> Any:
+    return book.clocks[trial if len(book.clocks) > 1 else 0]
+
+
+def current_cell(world: World, book: Book, trial: int) -> Any:
+    match = book.match[0]
+    column = np.uint64(clock_of(book, trial)["round"] - match["block_start"])
     return np.uint64(trial) * np.uint64(match["states"]) + world.states[np.uint64(trial), column]
 
 
@@ -128,7 +158,7 @@ def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
                 steady_until = np.uint32(1)
 
         if lapses or visits == order["ends"]:
-            _lapse(book, slot, cell, book.match[0]["round"] + 1)
+            _lapse(book, slot, cell, book.match[0]["block_start"] + np.int64(column) + 1)
         elif visits == order["changes"]:
             enter_step(book, cell, slot, np.uint32(order["step"] + 1 if order["step"] + 1 < order["length"] else 0))
 
@@ -141,7 +171,7 @@ def _visit(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
     score = book.trials[trial]
     score["states_others"] |= states_others
     if disagreed and score["disagreements"] == 0:
-        score["first_disagreement"] = book.match[0]["round"]
+        score["first_disagreement"] = book.match[0]["block_start"] + np.int64(column)
 
 
 def _visit_steadily(world: World, book: Book, settings: _Settings, visit: Visit) -> None:
@@ -207,46 +237,53 @@ def _enqueue(book: Book, slot: Any, cell: Any) -> None:
         owner["queued"] += 1
 
 
-def _expire(book: Book) -> None:
-    match = book.match[0]
-    match["expiry"] = FOREVER
-    for cell in range(np.uint64(len(book.cells))):
+def _expire(book: Book, clock: Any, first: Any, last: Any) -> None:
+    clock["expiry"] = FOREVER
+    for cell in range(first, last):
         for slot in range(np.uint64(len(book.slots))):
             order = book.orders[cell, slot]
-            if order["ends"] and order["until"] <= match["round"]:
-                _lapse(book, slot, cell, match["round"])
+            if order["ends"] and order["until"] <= clock["round"]:
+                _lapse(book, slot, cell, clock["round"])
             elif order["ends"]:
-                match["expiry"] = min(match["expiry"], order["until"])
+                clock["expiry"] = min(clock["expiry"], order["until"])
 
 
-def _is_blocked(world: World, book: Book) -> bool:
-    for trial in range(len(book.trials)):  # noqa: SIM110 - numba has no generators
-        if book.cells[current_cell(world, book.match[0], trial)]["idle"]:
+def _is_blocked(world: World, book: Book, column: Any, first: Any, last: Any) -> bool:
+    states = np.uint64(book.match[0]["states"])
+    for trial in range(first, last):
+        if book.cells[trial * states + world.states[trial, column] if states > 1 else trial]["idle"]:
             return True
     return False
 
 
 def _call_for_orders(world: World, book: Book) -> None:
-    """Mark the slots whose orders this round needs, and list all the lapsed cells of each."""
-    match = book.match[0]
+    """Mark the slots whose orders the blocked rounds need, and list all of each one's lapsed cells in those trials."""
+    states = book.match[0]["states"]
     for trial in range(len(book.trials)):
-        cell = current_cell(world, match, trial)
-        book.current_states[trial] = world.states[trial, match["round"] - match["block_start"]]
+        book.current_states[trial] = -1
+        if not clock_of(book, trial)["blocked"]:
+            continue
+        cell = current_cell(world, book, trial)
+        book.current_states[trial] = np.int64(cell) - trial * states
         for slot in range(np.uint64(len(book.slots))):
             if book.orders[cell, slot]["ends"] == 0:
                 _enqueue(book, slot, cell)
                 book.slots[slot]["due"] = True
+    for number in range(len(book.clocks)):
+        book.clocks[number]["blocked"] = False
     for slot in range(len(book.slots)):
         owner = book.slots[slot]
         if not owner["due"]:
             continue
-        owner["lapsed"] = 0
-        for place in range(owner["queued"]):
+        waiting, owner["lapsed"], owner["queued"] = owner["queued"], 0, 0
+        for place in range(waiting):
             queued = book.queue[slot, place]
-            book.orders[queued, slot]["queued"] = False
-            if book.orders[queued, slot]["ends"] == 0:
+            order = book.orders[queued, slot]
+            order["queued"] = False
+            if len(book.clocks) > 1 and book.current_states[queued // states] < 0:
+                _enqueue(book, slot, queued)
+            elif order["ends"] == 0:
                 book.lapsed[slot, owner["lapsed"]] = queued
-                stamp = STAMP * book.orders[queued, slot]["timed"] * np.int64(book.orders[queued, slot]["lapsed_at"])
+                stamp = STAMP * order["timed"] * np.int64(order["lapsed_at"])
                 book.lapsed_visits[slot, owner["lapsed"]] = book.cells[queued]["visits"] + stamp
                 owner["lapsed"] += 1
-        owner["queued"] = 0

@@ -18,6 +18,7 @@ class Rules:
         self._players: list[int] = book.slots["player"].tolist()
         self.slots = {player: slot for slot, player in enumerate(self._players)}
         self._round, self._states = book.match["round"].data, book.current_states.data
+        self._clocks = book.clocks["round"].data if len(book.clocks) > 1 else memoryview(b"")
         self._due, self._pending, self._different, self._lapsed = (
             book.slots[name].data for name in ("due", "pending", "differences", "lapsed")
         )
@@ -78,6 +79,7 @@ class Rules:
             cells[:lapsed].tobytes(),
             visits[:lapsed].tobytes(),
             draws[:different].tobytes(),
+            self._clocks.tobytes(),
         )
 
 

@@ -1,6 +1,7 @@
 """The arrays that the compiled rules read and write.
 
-A *slot* is the place of a player in these tables. A run has every player in its own slot, and a replay one in slot 0.
+A *slot* is the place of a player in these tables. A run has every player in its own slot. A replay has one in
+slot 0, and so has a team in step, all of whose players give the same orders.
 """
 
 from typing import Any, NamedTuple
@@ -19,11 +20,10 @@ def _record(**fields: str) -> np.dtype[np.void]:
 
 
 MATCH = _record(
-    round="i8",
+    round="i8",  # of the clock that is furthest behind
     block_start="i8",
     states="i8",
     idle="i8",  # lapsed orders, over all slots
-    expiry="i8",  # no order expires before this round
     fault="i8",  # the cell of an order that was refused
     reward_kind="i8",
     lockstep_from="i8",  # from this round on, every order is cut to one visit
@@ -33,6 +33,11 @@ MATCH = _record(
     chaser="?",
     replayed="?",  # joint actions are read from the record
     watched="?",  # intentions are kept
+)
+CLOCK = _record(
+    round="i8",
+    expiry="i8",  # no order expires before this round
+    blocked="?",  # its round needs an order
 )
 SLOT = _record(
     player="i8",
@@ -125,6 +130,7 @@ class Book(NamedTuple):
     """The standing orders and all that play changes."""
 
     match: Records  # (1,) MATCH
+    clocks: Records  # (1,) CLOCK for all trials, or (trials,) where there is one slot
     slots: Records  # (slots,) SLOT
     trials: Records  # (trials,) TRIAL
     cells: Records  # (cells,) CELL
@@ -144,12 +150,13 @@ class Book(NamedTuple):
     intentions: Records  # (slots, trials, block) INTENTION, when watched
 
 
-def open_book(world: World, states: int, slots: int, capacity: int, watched: bool, draws: bool) -> Book:
+def open_book(world: World, states: int, slots: int, clocks: int, capacity: int, watched: bool, draws: bool) -> Book:
     """A book in which no cell has an order yet. A wake can report up to `capacity` visits."""
     trials, block, words = world.actions.shape
     cells = trials * states
     book = Book(
         match=np.zeros(1, MATCH),
+        clocks=np.zeros(clocks, CLOCK),
         slots=np.zeros(slots, SLOT),
         trials=np.zeros(trials, TRIAL),
         cells=np.zeros(cells, CELL),

@@ -70,7 +70,7 @@ local_play = together(
         "--jobs",
         type=click.IntRange(1, 1024),
         metavar="N",
-        help="Groups played at once.  [default: the cores, up to 8]",
+        help="Groups played at once.  [default: the cores, as memory allows]",
     ),
     click.option("--cluster", metavar="ADDRESS", help="Play the groups on this Dask scheduler's workers."),
     lockstep,

@@ -18,6 +18,7 @@ from unspoken.launch.experiments.study import Point, Study, blaming
 from unspoken.launch.options import Options
 from unspoken.launch.players.inspection import inspect_member
 from unspoken.launch.players.roster import Member, Roster, code_digest
+from unspoken.protocol.problems import PROBLEMS
 
 _CELL_BYTES = 2500
 _VECTOR_BYTES = 200
@@ -128,7 +129,7 @@ def _roster(
     key, game = f"team[{index}]", point.game
     information = team_information(key, team, point, members, traits)
     trial_bytes = game.states * (_CELL_BYTES + 64 * game.clusters) + 32 * game.clusters * game.joint_arms
-    tables = [0]
+    tables, common_reward = [0], PROBLEMS[information.problem].common_reward
     for player, (member, entry) in enumerate(zip(members, traits, strict=True)):
         try:
             check_assumptions(entry, team, game)
@@ -145,6 +146,7 @@ def _roster(
         decides_every_round=any(entry.decides_every_round for entry in traits),
         settles=all(entry.settles for entry in traits),
         trial_bytes=trial_bytes + max(tables) * game.states * game.joint_arms,
+        in_step=traits[0].in_step and common_reward and all(member == members[0] for member in members),
     )
 
 

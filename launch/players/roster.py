@@ -20,7 +20,10 @@ class Member:
 
 @dataclass(frozen=True)
 class Roster:
-    """`files` are those that its players may read. `trial_bytes` is about the memory that one needs for a trial."""
+    """`files` are those that its players may read. `trial_bytes` is about the memory that one needs for a trial.
+
+    The players of a team `in_step` have a common reward, and one algorithm that promises to play alike on it.
+    """
 
     name: str
     members: tuple[Member, ...]
@@ -30,6 +33,7 @@ class Roster:
     decides_every_round: bool = False
     settles: bool = False
     trial_bytes: int = 0
+    in_step: bool = False
 
 
 def code_digest(code: Code) -> str:

@@ -104,6 +104,7 @@ class Replayer:
                 lockstep_from=lockstep_from,
                 replay=replay,
                 watched=watched,
+                in_step=group.in_step and not watched and not self._agents,
             )
             layers = greet(process, player, starts(point.game, information, point.seed, trials[rows])[player])()
             self.isolation |= {"landlock", "seccomp"} - set(layers)

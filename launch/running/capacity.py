@@ -14,7 +14,6 @@ from unspoken.launch.running.task import Task
 
 _MB = 2**20
 _PROCESS = 60 * _MB
-_MAX_DEFAULT_JOBS = 8
 
 
 def machine_memory() -> float:
@@ -85,7 +84,7 @@ def job_count(study: Study, wholes: Sequence[Task], served: bool) -> int:
     """How many groups to play at once. Raises `InputError` unless memory holds one, or as many as were asked for."""
     options = wholes[0].options
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    jobs = 1 if options.in_process else options.jobs or min(cores, _MAX_DEFAULT_JOBS)
+    jobs = 1 if options.in_process else options.jobs or cores
     if served or options.cluster:  # the players are on other machines
         return jobs
     sized = [(task, group_size(task, 1)) for task in wholes]

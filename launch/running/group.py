@@ -83,6 +83,7 @@ def play_group(
             openings = starts(game, roster.information, task.seed, task.trials)
             greetings = [greet(link, player, openings[player]) for player, link in enumerate(links)]
             problem, lockstep = roster.information.problem, task.options.lockstep
+            in_step = roster.in_step and not (watched or task.goes_round_by_round)
             match = Match(
                 game,
                 problem,
@@ -91,6 +92,7 @@ def play_group(
                 lockstep_from=0 if lockstep else None,
                 on_block=write_block,
                 watched=watched,
+                in_step=in_step,
             )
             isolation = [ready() for ready in greetings]
             for link in links:
@@ -119,6 +121,7 @@ def play_group(
         draws,
         machine() | {"run": task.run},
         time.monotonic() - began,
+        in_step,
     )
     save_group(folder, group)
     return Ending(no_faster=pacer.no_faster)

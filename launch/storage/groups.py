@@ -26,7 +26,8 @@ _ARRAY = 1  # a msgpack extension: [dtype, shape, bytes]
 class Group:
     """`isolation` and `code` (a hash) have an entry for each player. `record` and `draws` are hashes too.
 
-    `machine` says where it was played, and under "run" for which folder. `seconds` is how long it took.
+    `machine` says where it was played, and under "run" for which folder. `seconds` is how long it took. The
+    trials of a group `in_step` had their own clocks.
     """
 
     name: str
@@ -40,6 +41,7 @@ class Group:
     draws: str
     machine: dict[str, str]
     seconds: float = math.nan
+    in_step: bool = False
 
     def of_rows(self, rows: list[int]) -> "Group":
         """Some of its trials. Its record is still that of all."""

@@ -25,6 +25,7 @@ class BettingUCB(Script):
     """
 
     problem = "A"
+    in_step = True
     settles = True
     epoch_growth: ClassVar[float] = 1 / 8
 

@@ -25,6 +25,7 @@ class PooledBetting(BettingUCB):
     """
 
     problem = "B"
+    in_step = False
     epoch_growth = 1 / 4
 
     def __init__(self, briefing: Briefing, gamma: float = 1) -> None:

@@ -11,6 +11,7 @@ class AgnosticA(Script):
     """Sorts the states into clusters as it goes, and plays the largest upper bound on a cluster's pooled rewards."""
 
     problem = "A"
+    in_step = True
 
     def __init__(self, briefing: Briefing) -> None:
         self.clustering = Clustering(briefing, briefing.cluster_means, GAMMA)

@@ -10,6 +10,7 @@ class MultipleKIntervalsA(Script):
     """Tests clusters in turn. A common reward lets every player remove a failing one at the same moment."""
 
     problem = "A"
+    in_step = True
     settles = True
 
     def __init__(

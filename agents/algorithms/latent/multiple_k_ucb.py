@@ -8,6 +8,7 @@ class MultipleKUCB(Script):
     """Plays the best arm of the most promising cluster that does not fail now."""
 
     problem = "A"
+    in_step = True
 
     def __init__(
         self,

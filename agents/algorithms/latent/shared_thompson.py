@@ -22,6 +22,7 @@ class SharedThompson(Script):
     """
 
     problem = "A"
+    in_step = True
     settles = True
     assumes_normal_noise = True
 

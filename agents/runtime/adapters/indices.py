@@ -59,7 +59,7 @@ class IndexAgent(GroupAgent):
         cells, visits, count = request.cells, request.visits, self.joint_arms.count
         if count == 1:
             return Orders(cells, np.zeros_like(cells))
-        if request.round and visits.item(visits.argmin()) >= count:
+        if visits.item(visits.argmin()) >= count:
             leaders, spans, corridors = self._hold(cells, visits)
             return Orders(cells, leaders, visits=spans, corridors=corridors)
         steps, ready = min(count, self.max_steps), visits >= count

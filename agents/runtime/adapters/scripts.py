@@ -51,10 +51,11 @@ class ScriptAdapter:
         self._reports.take(wake)
 
     def order(self, wake: Wake) -> tuple[int, bytes, bytes]:
-        now, cells, add = wake.round, self.cells, self._orders.add
+        cells, add, last = self.cells, self._orders.add, self._rounds - 1
+        clocks: Sequence[int] = array("q", wake.clocks) or [wake.round] * len(self.briefings)
         if not cells:
             self.start(self.briefings[0].states)
-        numbers, passed = array("q", wake.cells), min(now, self._rounds - 1)
+        numbers = array("q", wake.cells)
         if self.tables.live:
             self._reports.foretell(numbers)
         # Each is one number, which sorts by round, by what ended the pull, and by cell.
@@ -67,7 +68,7 @@ class ScriptAdapter:
                 visits - cell.began >= pull.visits or cell.alarm or (pull.events and _event_happened(cell, pull))
             ):
                 ends.append(stamp - visits + number)
-            elif pull.deadline <= passed:
+            elif pull.deadline <= (now := clocks[cell.trial]) and pull.deadline <= last:
                 ends.append(pull.deadline * STAMP + _BY_ROUND + number)
             else:
                 add(cell, pull, now)
@@ -77,15 +78,15 @@ class ScriptAdapter:
             end = heapq.heappop(ends)
             round, number = end // STAMP, end & _BY_ROUND - 1
             cell = cells[number]
-            pull = self.resume(cell, round)
-            if pull.visits and pull.deadline > passed:
+            pull, now = self.resume(cell, round), clocks[cell.trial]
+            if pull.visits and (pull.deadline > now or pull.deadline > last):
                 add(cell, pull, now)
                 empty = 0
                 continue
             heapq.heappush(ends, (max(round, pull.deadline) if pull.visits else round) * STAMP + _BY_ROUND + number)
             if (empty := empty + 1) > _EMPTY_PULLS + 100 * len(numbers):
                 _raise_in(cell, "it yields pull after pull that plays nothing: `times` is 0, or the round has begun")
-        return self._orders.packed(wanted=now < self._rounds)
+        return self._orders.packed(wanted=wake.round <= last)
 
     def start(self, states: int) -> None:
         """Make the scripts, and the generators of their first `states` states."""

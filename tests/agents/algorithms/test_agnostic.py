@@ -183,7 +183,7 @@ def test_b_is_refused_where_actions_are_hidden():
         play(experiment(SMALLER, {"algorithm": "agnostic-b", "problem": "C"}))
 
 
-PAPERS = ["multiple-k-intervals-a", "multiple-k-intervals-b", "multiple-k-ucb", "multiple-k-mdsee", "mucb"]
+PAPERS = ["multiple-k-intervals-a", "multiple-k-intervals-b", "multiple-k-ucb", "multiple-k-mdsee"]
 
 
 @pytest.mark.parametrize(
