@@ -32,7 +32,7 @@ def robust_estimator(
     level = number("gamma", gamma, 0.01, 100) * log_horizon(briefing.rounds)
     if isinstance(estimator, str) and ":" in estimator:
         raise RefusalError(f"only a team's params can name {estimator!r}. In code, import the class and pass that")
-    name = None if isinstance(estimator, type) else one_of("estimator", estimator, ESTIMATORS)
+    name = None if isinstance(estimator, type) else one_of("estimator", estimator, (*ESTIMATORS, "file.py:Class"))
     if name == "truncated":
         if mean_bound is None:
             raise RefusalError("the truncated mean needs `mean_bound`, a bound on the size of every mean")

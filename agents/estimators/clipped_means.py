@@ -17,9 +17,15 @@ _FIRST = 3  # samples, whose median becomes the centre
 _ROOM = 3  # in units of the noise's scale
 
 
+def effective_count(briefing: Briefing, count: Any) -> Any:
+    """What so many clipped rewards are worth. Without a variance, the clipped one grows like n^((1 − ε)/2)."""
+    epsilon = briefing.epsilon
+    return count if epsilon == 1 else np.minimum(count, count ** ((1 + epsilon) / 2) / epsilon)
+
+
 def standard_error(briefing: Briefing, count: Any) -> Any:
-    """About how far a mean of so many rewards is off: σ / n^(ε/p), with p = 1 + ε and σ = v^(1/p)."""
-    return briefing.v ** (1 / (1 + briefing.epsilon)) / count ** (briefing.epsilon / (1 + briefing.epsilon))
+    """About how far a clipped mean of so many rewards is off. For one, it is σ = v^(1/(1 + ε))."""
+    return briefing.v ** (1 / (1 + briefing.epsilon)) / effective_count(briefing, count) ** 0.5
 
 
 class _ClippedTable(Table):
@@ -28,7 +34,7 @@ class _ClippedTable(Table):
     def __init__(self, briefings: Sequence[Briefing]) -> None:
         super().__init__(math.prod(briefings[0].arms))
         keys = table_size(briefings)
-        self.scale, self.exponent = standard_error(briefings[0], 1), 1 / (1 + briefings[0].epsilon)
+        self.scale = standard_error(briefings[0], 1)
         self.count, self.centre, self.excess, self.room = np.zeros((4, keys))
         self._first = np.zeros((keys, _FIRST))
 
@@ -62,8 +68,8 @@ class _ClippedTable(Table):
 class ClippedMeans(Tally):
     """A mean for each joint arm, or for `arms` others. Make it within `play`.
 
-    From its third reward on, an arm's rewards are clipped to the median of its first three ± σ·(3 + n^(1/p)). Here
-    p = 1 + ε, σ = v^(1/p), and n is the arm's count as the pull began.
+    From its third reward on, an arm's rewards are clipped to the median of its first three ± σ·(3 + √n), where n is
+    the arm's count as the pull began.
     """
 
     table: _ClippedTable
@@ -78,7 +84,7 @@ class ClippedMeans(Tally):
     def begin(self, joint_arms: Sequence[int] | None) -> None:
         self.busy, table = True, self.table
         pulled = joint_arms[0] if joint_arms and len(joint_arms) == 1 else slice(None)
-        self._room[pulled] = table.scale * (_ROOM + self._count[pulled] ** table.exponent)
+        self._room[pulled] = table.scale * (_ROOM + self._count[pulled] ** 0.5)
 
     @property
     def counts(self) -> Floats:

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from unspoken.agents.estimators.clipped_means import standard_error
-from unspoken.agents.parameters import require_room
+from unspoken.agents.errors import RefusalError
+from unspoken.agents.estimators.clipped_means import effective_count, standard_error
+from unspoken.agents.parameters import number, require_room
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.briefing import Briefing
 
 NEW_CLUSTER, NEW_BESIDE_TOLD = 2.0, 0.02  # its prior weight, where a cluster's is its number of states
-EXACT_ODDS = 2.0  # the prior log-odds that told means are exact
+EXACT_ODDS = 5.0  # the prior log-odds that told means are exact
+WARINESS = 4  # times the likeliest variance of their error, since the arms not yet tried may be further off
 FIRST_SPREAD = 25.0  # the variance among means, over the noise's, until there are some to go by
 OWN_MARGIN = 0.5  # standard errors above a state's own mean, below which no pooled bound falls
 FORESIGHT = 16  # a state expects at least this many times the visits that it has had
@@ -48,13 +50,15 @@ class Clustering:
     """One player's sorting of one trial's states. `told` is (clusters, joint arms): a hint of unknown quality.
 
     `cluster_of` has each state's cluster, or -1 for none. The told clusters come first. `doubt` is the log-odds that
-    their means are off, and `error` the likeliest variance of that.
+    their means are off, and `error` the variance that is allowed for that.
     """
 
     def __init__(self, briefing: Briefing, told: Floats | None = None, gamma: float = 1) -> None:
-        arms, self._briefing, self._gamma = math.prod(briefing.arms), briefing, gamma
+        arms, self._briefing, self._gamma = math.prod(briefing.arms), briefing, number("gamma", gamma, 0.01, 100)
         require_room(briefing.states * arms)
-        self._told = np.zeros((0, arms)) if told is None else told
+        self._told = np.zeros((0, arms)) if told is None else np.asarray(told, float)
+        if self._told.shape[1:] != (arms,) or not np.isfinite(self._told).all():
+            raise RefusalError(f"`told` must be finite, of shape (clusters, {arms}), and it has {self._told.shape}")
         self._noise = standard_error(briefing, 1) ** 2
         self._own, self.cluster_of = np.zeros((briefing.states, 2, arms)), np.full(briefing.states, -1)
         self._most = len(self._told) + max(16, _MAX_TABLE // arms)
@@ -69,9 +73,14 @@ class Clustering:
 
     def place(self, state: int, counts: Floats, means: Floats) -> Belief:
         """Move a state to the cluster that is likeliest for these means, each of `counts` rewards."""
-        own, visits, epsilon = self._own[state], float(np.add.reduce(counts)), self._briefing.epsilon
+        own, counts, means = self._own[state], np.asarray(counts), np.asarray(means)
+        if not counts.shape == means.shape == own[0].shape:
+            raise RefusalError(f"`place` needs a count and a mean for each of the {own.shape[1]} joint arms")
+        if not math.isfinite(means.dot(counts)) and not np.isfinite(means := np.where(counts, means, 0)).all():
+            raise RefusalError("`place` needs a finite mean for each joint arm that has a count")
+        visits = float(np.add.reduce(counts))
         self._leave(state)
-        np.divide(counts if epsilon == 1 else counts ** (2 * epsilon / (1 + epsilon)), self._noise, own[0])
+        np.divide(effective_count(self._briefing, counts), self._noise, own[0])
         np.multiply(own[0], means, own[1])
         self._placed += visits > 0
         if self._placed > self._refit_at:
@@ -138,7 +147,8 @@ class Clustering:
         errors = self._noise * np.append(_EXACT, _LEAST_ERROR * 4 ** np.arange(math.log(largest / _LEAST_ERROR, 4) + 1))
         evidence = log_evidence(precisions, means, told, errors[:, None])
         evidence[0] += EXACT_ODDS
-        self.error, self.doubt = errors.item(evidence.argmax()), float(evidence[1:].max() - evidence[0])
+        self.doubt = float(evidence[1:].max() - evidence[0])
+        self.error = errors.item(0) if self.doubt <= 0 else WARINESS * errors.item(evidence.argmax())
 
     def _belief(self, summary: Floats, cluster: int, visits: float, top_level: float) -> Belief:
         """The bound is mean + √(2·gamma·variance·level), with the level of MOSS on the cluster's expected visits."""

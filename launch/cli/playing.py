@@ -1,5 +1,6 @@
 """`unspoken run` and `unspoken resume`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,14 @@ from unspoken.launch.cli.output import play_and_show
 @flags.local_play
 def run(experiment: str, **settings: Any) -> None:
     """Play EXPERIMENT, a TOML file or the name of a bundled one."""
-    from unspoken.launch import api
-    from unspoken.launch.cli.progress import ShownProgress
+    from unspoken.launch.players.interpreters import starting_early
 
-    progress = ShownProgress(bars=not settings["in_process"])
-    play_and_show(lambda: api.run(experiment, progress=progress, **flags.given(settings)), progress)
+    with nullcontext() if settings["in_process"] or settings["cluster"] else starting_early():
+        from unspoken.launch import api
+        from unspoken.launch.cli.progress import ShownProgress
+
+        progress = ShownProgress(bars=not settings["in_process"])
+        play_and_show(lambda: api.run(experiment, progress=progress, **flags.given(settings)), progress)
 
 
 @click.command()

@@ -4,7 +4,6 @@ import os
 import pickle
 import signal
 import subprocess
-import sys
 import tempfile
 import threading
 from collections.abc import Callable, Collection
@@ -17,22 +16,13 @@ import zmq
 from unspoken.agents.runtime.setup import Confinement, Inspection, Setup
 from unspoken.launch.options import Options
 from unspoken.launch.players.access import readable
+from unspoken.launch.players.interpreters import start_interpreter
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
 from unspoken.launch.usercode.installed import import_path
 from unspoken.protocol.link import LinkError, pair_socket
 
-# Imports and scripts make many objects and little garbage, so it is collected seldom.
-_PROGRAM = "import gc; gc.set_threshold(50_000); from unspoken.agents.runtime.process import main; gc.freeze(); main()"
 _TICK = 0.1  # seconds between checks that the player is alive
-_PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
-_FIXED = {
-    "PYTHONHASHSEED": "0",
-    "PYTHONUTF8": "1",
-    "PYTHONFAULTHANDLER": "1",
-    # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
-    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
-}
 
 
 class StoppedError(Exception):
@@ -87,16 +77,7 @@ class PlayerProcess:
             self._rendezvous = stack.enter_context(ExitStack())
             address, keys = self._bind()
             path = import_path()
-            environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", _PROGRAM],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE if pause_at is None else None,
-                stderr=subprocess.STDOUT,
-                env=environment | _FIXED | {"PYTHONPATH": os.pathsep.join(path)},
-                cwd=os.path.abspath(os.sep),
-                process_group=0 if stop else None,  # not a session, which Linux would give its own share of the CPU
-            )
+            self._process = start_interpreter(path, logged=pause_at is None, own_group=bool(stop or inspect))
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)
             confinement = None

@@ -47,9 +47,9 @@ def told_or_not():
     with_worst("means with `error = 0.05`", regrets(figure_1(), AGNOSTIC, 100, {"error": 0.05}))
     with_worst("the exact means", regrets(figure_1(), AGNOSTIC, 100, "means"))
     with_worst("unrelated means", regrets(figure_1(), [f"{HARD}:Misled{problem}" for problem in "ABC"], 100, "means"))
-    longer = with_worst("nothing, over 10⁷ rounds", regrets(figure_1(), AGNOSTIC, 100, rounds=10**7))
-    row("… as a multiple", *(f"{late.mean() / early.mean():.2f}×" for early, late in zip(nothing, longer, strict=True)))
-    with_worst("each state learnt alone", regrets(figure_1(), ALONE, 20))
+    longer = with_worst("nothing, over 10⁷ rounds", regrets(figure_1(), AGNOSTIC, 40, rounds=10**7))
+    row("… as a multiple", *(f"{late.mean() / early[: len(late)].mean():.2f}×" for early, late in zip(nothing, longer, strict=True)))
+    with_worst("each state learnt alone", regrets(figure_1(), ALONE, 12))
 
 
 def beside_learning_alone(data=None):
@@ -68,7 +68,7 @@ def beside_learning_alone(data=None):
         rewards = {"data": data, "reward": "minutes_early", "players": ["origin", "carrier", "slot"], "state": "month"}
         games["the flights, with the month as the state"] = {"rounds": 10**6, "rewards": rewards}
     for label, game in games.items():
-        teams = regrets(game, AGNOSTIC + ALONE, 20)
+        teams = regrets(game, AGNOSTIC + ALONE, 12)
         row(label, *(f"{mean(teams[i])} ({teams[i].mean() / teams[i + 3].mean():.2f}×)" for i in range(3)))
 
 

@@ -64,7 +64,10 @@ class AgnosticC(Script):
             counts, means = np.where(is_open, new_counts, counts), np.where(is_open, new_means, means)
             belief = self.clustering.place(state, counts, means)
             bar = (belief.means - belief.errors)[is_open].max()
-            beaten = is_open & (belief.upper < bar)
+            # An objection spoils a slot for a period, which late in the game may cost more than a near tie does.
+            shares = np.where(slots == first, 1 + count - np.count_nonzero(is_open), 1) / count
+            gains = (bar - belief.means) * shares * visits * (self.briefing.rounds / seen.round - 1)
+            beaten = is_open & (belief.upper < bar) & (gains > times * (bar - belief.means.sum() / count))
         return is_open.argmax(), bar, visits
 
     def spoilt(self, totals: Any, counts: Any, bar: float) -> Any:

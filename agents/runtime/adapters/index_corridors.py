@@ -14,10 +14,11 @@ from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL
 
-# Stretch j covers the decisions after _FIRSTS[j] to _ENDS[j + 1] more rewards.
-_ENDS = np.array(sorted({0, *(round(1.3**power) for power in range(48))}), float)
-_FIRSTS = _ENDS[:-1] + 1
-STRETCHES = len(_FIRSTS)
+# Stretches end at these multiples of the visits for which the leader should last, were its mean to stay as it is.
+_LADDER = np.array([0.12, 0.3, 0.55, 0.8, 0.97, 1.3, 2.2, 5])
+STRETCHES = len(_LADDER)
+_SHORTEST = np.arange(1.0, STRETCHES + 1)
+_WORTHWHILE = 4  # visits
 
 # An index may be curved, or rounded by a search, so the guess is tried at several heights.
 _LIFTS_IN_SIGMAS = np.array([0.01, 0.1, 0.5, 2.5, 12, 0])
@@ -34,21 +35,43 @@ class Arms(NamedTuple):
     rewards: tuple[float, float]
 
 
-def hold_leaders(formula: Formula, arms: Arms, sigma: float, reach: int) -> tuple[Ints, Ints, Floats]:
-    """Each cell's leader, and the visits and the corridor of its order, which looks about `reach` visits ahead."""
-    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None]
-    stretches = max(1, int(_ENDS.searchsorted(reach, "right")) - 1)
-    firsts, lasts = _FIRSTS[:stretches], _ENDS[1 : stretches + 1]
+def hold_leaders(
+    formula: Formula, arms: Arms, sigma: float, reach: int, crowded: bool
+) -> tuple[Ints, Ints | int, Floats | None]:
+    """Each cell's leader, and the visits and the corridor of its order, which looks up to `reach` visits ahead.
 
-    arguments = means[:, None], arms.counts[:, None], (visits + _ENDS[: stretches + 1])[:, :, None]
-    later = formula(*arguments)  # (cells, stretches + 1, arms)
-    formula.check_rising("visits", later, arguments, axis=1)
-    leaders = later[:, 0].argmax(axis=1)
-    mean, count = means[rows, leaders][:, None], arms.counts[rows, leaders][:, None]
-    if math.isnan((now := later[rows, 0, leaders]).item(row := now.argmax())):
+    Where states are `crowded`, one of them soon needs a wake anyway, so short holds are not worth proving.
+    """
+    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None]
+    now = formula(means, arms.counts, visits)
+    leaders = now.argmax(axis=1)
+    places = rows * now.shape[1] + leaders
+    mean, count, top = means.take(places)[:, None], arms.counts.take(places)[:, None], now.take(places)
+    if math.isnan(top.item(row := top.argmax())):
         raise RefusalError(f"its index({mean.item(row):.6g}, {count.item(row):.6g}, {visits.item(row):.6g}) is NaN")
+    now.put(places, -np.inf)
+    if crowded:
+        lasting = formula(mean, count + _WORTHWHILE, visits)[:, 0] > now.max(axis=1)
+        if _WORTHWHILE * np.count_nonzero(lasting) < len(rows):
+            return leaders, 1, None
+
+    # By a secant, when the first rival would catch up.
+    glance = np.ceil(np.sqrt(count))
+    soon = formula(means, arms.counts + (now == -np.inf) * glance, visits + glance)
+    with np.errstate(all="ignore"):
+        shrinking = (soon.take(places)[:, None] - soon) / (top[:, None] - now)
+        shrinking.put(places, 1)
+        lasting = np.fmin(glance / (1 - np.fmin(np.fmin.reduce(shrinking, axis=1, keepdims=True), 1)), reach)
+    # (cells, stretches): each covers the decisions after `firsts` to `lasts` more rewards.
+    lasts = np.minimum(np.maximum(np.floor(lasting * _LADDER), _SHORTEST), max(reach, 1))
+    firsts = np.ones_like(lasts)
+    firsts[:, 1:] = np.minimum(lasts[:, :-1] + 1, lasts[:, 1:])
+
+    arguments = means[:, None], arms.counts[:, None], (visits + lasts)[:, :, None]
+    later = formula(*arguments)  # (cells, stretches, arms)
+    formula.check_rising("visits", later, arguments, axis=1)
     later[rows, :, leaders] = -np.inf
-    rivals, counts, earliest = later[:, 1:].max(axis=2), count + lasts, visits + firsts
+    rivals, counts, earliest = later.max(axis=2), count + lasts, visits + firsts
 
     # (cells, stretches): by a secant, how far from its mean the leader would be overtaken.
     width = 2 * sigma / np.sqrt(count)
@@ -70,7 +93,7 @@ def hold_leaders(formula: Formula, arms: Arms, sigma: float, reach: int) -> tupl
     bases = (starts - slope * (count + 1))[:, :, None]  # the line's mean at a count n is mean + slope + base / n
     floors = np.minimum(bases / (count + firsts)[:, None], bases / counts[:, None]) + (mean + slope)[:, None]
     safe = formula(np.minimum(floors, arms.rewards[1]), counts[:, None], earliest[:, None]) > rivals[:, None]
-    spans = _ENDS[np.logical_and.accumulate(safe, axis=2).sum(axis=2)]
+    spans = (np.logical_and.accumulate(safe, axis=2) * lasts[:, None]).max(axis=2)
     best = (np.maximum(sigma - starts, 0.1 * sigma) * np.sqrt(spans)).argmax(axis=1)  # about how long each would last
 
     corridors = np.empty((len(rows), CURVED_FIELDS))

@@ -13,10 +13,11 @@ from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.agents.runtime.adapters.index_corridors import STRETCHES, Arms, hold_leaders
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
-from unspoken.protocol.orders import CURVED_FIELDS, Orders
+from unspoken.protocol.orders import CURVED_FIELDS, OPEN, Orders
 from unspoken.protocol.problems import COLLISION_PROBLEMS
 
-_ELEMENTS_AT_ONCE = 2**17
+_ELEMENTS_AT_ONCE = 2**16
+_CROWD = 8
 
 
 class IndexAgent(GroupAgent):
@@ -68,7 +69,7 @@ class IndexAgent(GroupAgent):
             joint_arms[ready, 0], spans[ready] = self._hold(cells[ready], visits[ready])[0], 1
         return Orders(cells, joint_arms, visits=spans)
 
-    def _hold(self, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
+    def _hold(self, cells: Ints, visits: Ints) -> tuple[Ints, Ints | int, Floats | None]:
         """Each cell's leader, and the visits and the corridor of its order."""
         size = max(1, _ELEMENTS_AT_ONCE // (STRETCHES * self.joint_arms.count))
         if not self._per_trial and len(cells) <= size:
@@ -86,10 +87,10 @@ class IndexAgent(GroupAgent):
                     if trial is None
                     else self._hold_some(trial, cells[part], visits[part])
                 )
-                leaders[part], spans[part], corridors[part] = found
+                leaders[part], spans[part], corridors[part] = *found[:2], OPEN if found[2] is None else found[2]
         return leaders, spans, corridors
 
-    def _hold_some(self, trial: int | None, cells: Ints, visits: Ints) -> tuple[Ints, Ints, Floats]:
+    def _hold_some(self, trial: int | None, cells: Ints, visits: Ints) -> tuple[Ints, Ints | int, Floats | None]:
         formula = self._formulas.get(trial) or self._formulas.setdefault(trial, Formula(self._make(trial)))
         arms = Arms(self._counts.take(cells, axis=0), self._totals.take(cells, axis=0), visits, self._rewards)
         most = visits.item(oldest := visits.argmax())
@@ -97,7 +98,8 @@ class IndexAgent(GroupAgent):
             reach, counts = min(3 * most, self.briefing.rounds), arms.counts[oldest]
             formula.audit(arms.totals[oldest] / counts, counts, range(audited, reach), self._rewards)
             audited = self._audited[trial] = reach
-        return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most))
+        crowded = self.briefing.states >= _CROWD and len(cells) >= _CROWD
+        return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most), crowded)
 
     def _make(self, trial: int | None) -> Index:
         briefing = CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]

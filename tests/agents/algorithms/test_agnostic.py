@@ -6,7 +6,7 @@ import pytest
 from tests.agents.algorithms.test_latent import game_of, late_regret
 from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.support import FIGURE_1, digests, experiment, play
-from unspoken.agents import Briefing, Script, pull
+from unspoken.agents import Briefing, RefusalError, Script, pull
 from unspoken.agents.algorithms.latent.agnostic_c import AgnosticC
 from unspoken.agents.estimators import ClippedMeans, Clustering
 from unspoken.launch import InputError
@@ -71,6 +71,35 @@ def test_tied_arms_and_an_arm_that_only_one_state_gains_from_are_found():
         assert late_regret(series).max() < 100  # missing the arm would cost 1,500
 
 
+def test_the_heaviest_tails_are_learnt_too():
+    rewards = {"means": [0.1, 0.3, 0.5, 0.9], "noise": "pareto", "shape": 1.3, "scale": 0.1}
+    results = play(
+        experiment({"rounds": 30_000, "arms": [2, 2], "rewards": rewards}, *ALGORITHMS, trials=6), in_process=True
+    )
+    assert np.less([series.final_regret.mean() for series in results], [0, 0, 0]).all(), [
+        s.final_regret for s in results
+    ]
+
+
+def test_c_raises_no_late_objection_to_a_tied_arm():
+    game = {"rounds": 100_000, "arms": [2, 2], "rewards": {"means": [0.9, 0.1, 0.1, 0.9], "scale": 0.3}}
+    (series,) = play(experiment(game, "agnostic-c", trials=10), in_process=True)
+    assert not late_regret(series).any()
+
+
+def test_a_clustering_ignores_means_without_a_count_and_refuses_what_it_cannot_use():
+    briefing = Briefing(0, (2,), 1000, "A", 1, None, None, 0.1, 1.0, 0.01, 1, 1)
+    assert Clustering(briefing).place(0, [9, 0], [1, np.nan]).means[0] == pytest.approx(1)
+    for options, data, message in [
+        ({"gamma": -1}, (), "`gamma` must be"),
+        ({"told": [0, 1]}, (), "of shape .clusters, 2."),
+        ({}, ([1], [1]), "each of the 2 joint arms"),
+        ({}, ([1, 1], [1, np.nan]), "a finite mean"),
+    ]:
+        with pytest.raises(RefusalError, match=message):
+            Clustering(briefing, **options).place(0, *data)
+
+
 def test_followers_read_every_message():
     (series,) = play(experiment(SMALLER, *teams("nothing", ["agnostic-b"]), arms=[2, 4, 1, 3]), in_process=True)
     assert series.signals[:, -1].all()
@@ -121,7 +150,7 @@ def test_states_are_sorted_and_pooled_by_the_normal_model():
     assert belief.errors == pytest.approx([0.1 / 200**0.5] * 3, rel=1e-3)
 
 
-@pytest.mark.parametrize(("offset", "error"), [(0, 0), (0.1, 0.01)])
+@pytest.mark.parametrize(("offset", "error"), [(0, 0), (0.3, 0.64)])
 def test_the_error_of_told_means_is_learnt(offset, error):
     told = np.array([[0.0, 1, 2, 3]])
     clustering = Clustering(Briefing(0, (4,), 1000, "A", 1, 1, told, 0.1, 1.0, 0.01, 1, 1), told)
@@ -144,7 +173,7 @@ def test_clipped_means_follow_their_definition():
         def play(self, state):
             rewards = (yield pull([0, 1], 209)).rewards[:, 1]
             power = 1 + self.briefing.epsilon
-            room = self.briefing.v ** (1 / power) * (3 + np.repeat([2, 9], [9, 200]) ** (1 / power))
+            room = self.briefing.v ** (1 / power) * (3 + np.repeat([2, 9], [9, 200]) ** 0.5)
             centre = np.median(rewards[:3])
             self.record("mean", rewards.clip(centre - room, centre + room).mean())
             self.record("plain", rewards.mean())

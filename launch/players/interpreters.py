@@ -1,0 +1,65 @@
+"""Starts the fresh interpreters that become players. One knows nothing until its `Setup` is written to its input."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from unspoken.launch.usercode.installed import import_path
+
+Interpreter = subprocess.Popen[bytes]
+
+# Imports and scripts make many objects and little garbage, so it is collected seldom.
+_PROGRAM = "import gc; gc.set_threshold(50_000); from unspoken.agents.runtime.process import main; gc.freeze(); main()"
+_PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "GLIBC_TUNABLES", "NPY_DISABLE_CPU_FEATURES", "OPENBLAS_CORETYPE")
+_FIXED = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "PYTHONFAULTHANDLER": "1",
+    # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
+}
+_EARLY = 3
+
+_waiting: list[tuple[list[str], Interpreter]] = []  # with the import path that each was given
+
+
+def start_interpreter(path: list[str], logged: bool, own_group: bool) -> Interpreter:
+    """With `logged`, its output is piped. In a process group of its own, it does not hear Ctrl-C."""
+    if logged and own_group and _waiting and _waiting[-1][0] == path:
+        with suppress(IndexError, OSError):  # another thread was quicker, or it has died
+            process = _waiting.pop()[1]
+            os.sched_setaffinity(process.pid, os.sched_getaffinity(0))
+            os.sched_setscheduler(process.pid, os.sched_getscheduler(0), os.sched_param(0))
+            return process
+    environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+    return subprocess.Popen(
+        [sys.executable, "-P", "-u", "-c", _PROGRAM],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE if logged else None,
+        stderr=subprocess.STDOUT,
+        env=environment | _FIXED | {"PYTHONPATH": os.pathsep.join(path)},
+        cwd=os.path.abspath(os.sep),
+        process_group=0 if own_group else None,  # not a session, which Linux would give its own share of the CPU
+    )
+
+
+@contextmanager
+def starting_early() -> Iterator[None]:
+    """Have the first players do their imports on other cores, while this process does its own."""
+    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
+    path, started = import_path(), []
+    try:
+        for _ in range(_EARLY * (len(cores) > 1)):
+            started.append(process := start_interpreter(path, logged=True, own_group=True))
+            with suppress(OSError):
+                os.sched_setaffinity(process.pid, cores - {min(cores)})
+        _waiting.extend((path, process) for process in reversed(started))
+        yield
+    finally:
+        _waiting.clear()
+        for process in started:
+            if process.poll() is None:
+                process.kill()
+                process.wait()
