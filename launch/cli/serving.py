@@ -1,5 +1,6 @@
 """`unspoken serve` and `unspoken play`."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,6 +58,8 @@ def serve(
     from unspoken.launch.options import Options
     from unspoken.launch.running.runner import checked
 
+    if pace is not None and math.isnan(pace):
+        raise InputError("--pace must be a number")
     page = web_bind or (_LOOPBACK if web else None)
     pace = pace or (_PAGE_PACE if page else None)
     study = read_study(experiment, **{key: settings.pop(key) for key in ("rounds", "trials", "seed")})

@@ -20,12 +20,20 @@ class LiveFilm:
         self.pace, self._study, self._standings = pace, study, standings
         self.claims: Sequence[Claim | None] = ()
         self.notices: list[str] = []
-        self.over = False
+        self.over = ""  # how the run ended
         self._showing: tuple[Scene, deque[Json]] | None = None
+
+    def begin(self, tasks: Sequence[Task]) -> None:
+        """The first board is on show while the players join."""
+        for task in tasks[:1]:
+            self._show(task)
 
     def begin_group(self, task: Task) -> None:
         if self._showing and self._showing[1]:
             self.pace.take_break()
+        self._show(task)
+
+    def _show(self, task: Task) -> None:
         scene = Scene(self._study.points[task.point], task.roster.name, task.roster.information.problem, task.trials[0])
         self._showing = scene, deque(maxlen=_FRAMES)
 

@@ -31,21 +31,23 @@ function shape(tag, attributes, ...children) {
 // `frames` end with the round shown. `viewer` is a player, or null for everything.
 function draw(film, frames, viewer, rate) {
   const { scene } = film, frame = frames.at(-1), all = viewer === null;
-  $("team").textContent = scene ? `Team “${scene.team}”` : "Waiting for the players";
-  $("rules").textContent = scene?.rules ?? "Each runs `unspoken play` with its seat file.";
+  $("team").textContent = `Team “${scene.team}”`;
+  $("rules").textContent = scene.rules;
   $("round").textContent = frame ? `round ${count(frame.round)}` : "";
   const state = frame && "state" in frame ? `state ${frame.state}` : "";
-  $("where").textContent = [state, scene?.where, scene && `${count(scene.rounds)} rounds`].filter(Boolean).join(" · ");
-  $("notes").textContent = film.notes.join(" ");
+  const length = frame?.round === scene.rounds - 1 ? "the game is over" : `rounds 0 to ${count(scene.rounds - 1)}`;
+  $("where").textContent = [state, scene.where, length].filter(Boolean).join(" · ");
+  $("notes").textContent = [...film.notes, film.over].filter(Boolean).join(" ");
   for (const id of ["strip", "latest", "chart", "legend"]) $(id).toggleAttribute("hidden", !all);
   $("history").hidden = all;
   $("world").className = all ? frame?.event || "calm" : "neutral";
   drawPlayers(film, frame, viewer);
-  if (!scene) return setBanner("neutral", `${film.seats.filter((seat) => seat !== "waiting").length} of ${film.seats.length} seats taken`);
   drawBoards(film, frame, viewer, rate);
   if (!all) return drawHistory(scene, frames, viewer);
   drawEvents(scene, frames, rate);
   drawChart(film, frame);
+  const taken = film.seats.filter((seat) => seat === "seated" || seat === "by hand").length;
+  if (taken < film.seats.length && !film.over) setBanner("neutral", `${taken} of ${film.seats.length} seats taken`);
 }
 
 // Clusters stand side by side, unless that makes them small and play is slow enough to follow one at a time.
@@ -63,6 +65,7 @@ function drawBoards({ scene, boards }, frame, viewer, rate) {
     return [node];
   }));
   const chips = scene.collisions ? "the player’s pick" : "what that player meant";
+  if (!$("boards").children.length) return $("key").replaceChildren(all ? "" : "The board is too large to draw whole, and its best cells are hidden.");
   $("key").replaceChildren(all ? "True means · ★ best · frame: played · " : "The means are hidden · ", make("span", "chip", String(viewer ?? 0)), ` ${chips}`);
 }
 
@@ -70,7 +73,7 @@ function drawBoard(scene, board, frame, viewer) {
   const all = viewer === null, grid = make("div", "grid"), width = board.columns.length;
   const height = Math.ceil(board.cells.length / width);
   const headed = board.rows.length > 0, margin = headed ? "auto " : "", cells = [...board.cells];
-  grid.style.gridTemplate = `${margin}repeat(${height}, 1fr) / ${margin}repeat(${width}, 1fr)`;
+  grid.style.gridTemplate = `${margin}repeat(${height}, 1fr) / ${headed ? "fit-content(36%) " : ""}repeat(${width}, 1fr)`;
   if (headed) grid.append(make("i", ""), ...board.columns.map((label) => make("div", "label", label)));
   if (frame && "mean" in frame && !cells.some(([cell]) => cell === frame.cells[0])) {
     const label = frame.picks.map((arm, player) => scene.armNames?.[player][arm] ?? arm).join(",");
@@ -81,11 +84,12 @@ function drawBoard(scene, board, frame, viewer) {
   cells.forEach(([cell, mean, shade, best, label], place) => {
     if (headed && place % width === 0) grid.append(make("div", "label", board.rows[place / width]));
     const players = (frame?.intended ?? []).flatMap((own, player) => (own === cell && (all || player === viewer) ? [player] : []));
-    const chips = players.length > 4 ? [`×${players.length}`] : players.map(String);
+    const chips = players.length > 3 ? [players.length === scene.players.length ? "all" : `×${players.length}`] : players.map(String);
     const node = make("div", "cell", make("b", "", all ? fixed(scene, mean) : "?"), make("small", "", label));
     node.style.setProperty("--letters", Math.max(label.length, 10));
     node.append(make("div", "chips", ...chips.map((chip) => make("span", "chip", chip))));
     node.classList.toggle("best", all && best);
+    node.classList.toggle("about", all && Boolean(frame?.about?.includes(cell)));
     node.classList.toggle("played", played.includes(cell));
     if (all && scene.collisions && players.length) node.classList.add(players.some((one) => frame.collided.includes(one)) ? frame.event : "calm");
     node.style.setProperty("--shade", all ? shade : 0.15);
@@ -96,26 +100,27 @@ function drawBoard(scene, board, frame, viewer) {
 }
 
 function drawPlayers({ scene, seats }, frame, viewer) {
-  const names = scene?.players ?? seats.map((_, player) => `player ${player}`);
+  const names = scene.players;
   const shown = viewer === null ? [...names.keys()].slice(0, names.length > MOST_PLAYERS ? MOST_PLAYERS - 1 : MOST_PLAYERS) : [viewer];
   const cards = shown.map((player) => {
     const seat = seats[player], remark = seat === "seated" ? "" : ` · ${seat}`;
     const doing = frame ? `${armName(scene, player, frame.picks[player])} → ${fixed(scene, frame.rewards[player])}` : seat === "waiting" ? "○" : "●";
     const card = make("div", "player", make("div", "", names[player] + remark), make("b", "", doing));
-    card.style.setProperty("--letters", Math.max(doing.length, scene ? 10 + scene.decimals + 2 : 0));
+    card.style.setProperty("--letters", Math.max(doing.length, 12 + scene.decimals));
     card.classList.toggle("absent", seat === "waiting" || seat === "link down");
     card.classList.toggle("blamed", viewer === null && Boolean(frame?.who.includes(player)));
     return card;
   });
   if (viewer === null && shown.length < names.length) cards.push(make("div", "player", `and ${names.length - shown.length} more`));
-  $("players").className = cards.length > 6 || scene?.armNames ? "many" : "";
+  $("players").className = cards.length > 6 || scene.armNames ? "many" : "";
   $("players").style.gridTemplateColumns = `repeat(${cards.length > 6 ? 4 : cards.length === 4 ? 2 : Math.min(cards.length, 3)}, 1fr)`;
   $("players").replaceChildren(...cards);
 }
 
 function setBanner(mood, text) {
   $("banner").className = mood;
-  $("banner").textContent = text;
+  $("banner").style.setProperty("--letters", text.length);
+  $("banner").replaceChildren(make("span", "", text));
 }
 
 function describe(scene, { event, who }) {
@@ -133,7 +138,7 @@ function drawEvents(scene, frames, rate) {
   else setBanner(unstated ? "neutral" : "calm", `${scene.collisions ? "No collision" : unstated ? "Off the best arm" : "In step"}, losing ${figure(frame.gap)}`);
   $("strip").replaceChildren(...frames.map((one) => make("i", one.event || "calm")));
   const tally = Object.keys(WORDS).map((event) => [event, frames.filter((one) => one.event === event).length]);
-  const listed = tally.filter(([, times]) => times).map(([event, times]) => `${times} ${event}${times > 1 ? "s" : ""}`);
+  const listed = tally.filter(([, times]) => times).map(([event, times]) => `${event}${event === "miscoordination" ? "" : "s"} in ${times}`);
   $("latest").textContent = frame ? `Last ${frames.length} round${frames.length > 1 ? "s" : ""}: ${listed.join(", ") || "no surprises"}` : "";
 }
 
@@ -145,9 +150,10 @@ function drawChart({ scene, curves }, frame) {
   });
   const listed = [...drawn.filter((curve) => !curve.playing).slice(1 - MOST_TEAMS), ...drawn.filter((curve) => curve.playing)].sort((a, b) => a.team - b.team);
   $("legend").replaceChildren(...listed.flatMap((curve) => {
-    const weight = curve.playing ? "playing" : "", mean = !curve.playing && drawn.some((other) => other.playing && other.team === curve.team);
+    const weight = curve.playing ? "playing" : "", again = !curve.playing && drawn.some((other) => other.playing && other.team === curve.team);
+    const which = curve.trials > 1 ? `, mean of ${count(curve.trials)}` : again ? ", first trial" : "";
     const line = shape("svg", {}, shape("line", { x1: 0, x2: "100%", y1: "50%", y2: "50%", ...look(curve) }));
-    return [line, make("span", weight, `${curve.problem}: ${curve.name}${mean ? ", earlier trials" : ""}`), make("span", weight, figure(curve.points.at(-1)[1]))];
+    return [line, make("span", weight, `${curve.problem}: ${curve.name}${which}`), make("span", weight, figure(curve.points.at(-1)[1]))];
   }));
 
   const { width, height } = $("chart").getBoundingClientRect(), rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
@@ -249,11 +255,10 @@ function live() {
   const base = location.pathname.replace(/\/?$/, "/");
   let film = null, asking = Promise.resolve();
   function show() {
-    draw(film, film.frames ?? [], null, film.control.paused || film.over ? 0 : film.control.rate);
+    if (film.scene) draw(film, film.frames, null, film.control.paused || film.over ? 0 : film.control.rate);
     drawControls(film.control);
     $("stops").checked = film.control.stops;
-    if (film.over) $("notes").append(" The run is over. `unspoken watch` replays it.");
-    for (const input of document.querySelectorAll("button, input")) input.disabled = film.over;
+    for (const input of document.querySelectorAll("button, input")) input.disabled = Boolean(film.over);
   }
   // One request at a time, so that an old answer cannot replace a newer one.
   const ask = (name, options) => (asking = asking.then(async () => {

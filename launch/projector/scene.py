@@ -18,6 +18,7 @@ from unspoken.protocol.problems import PROBLEMS
 
 Json = dict[str, Any]
 _MOST_CELLS, _LONGEST_SIDE, _MOST_LABELLED = 81, 12, 36
+_LETTERS_ACROSS = 64  # in all the labels of the columns
 _BEST_CELLS = 12  # of a larger board
 _BOARDS_AT_ONCE, _CELLS_AT_ONCE = 4, 108
 
@@ -35,7 +36,7 @@ class Scene:
         self.board = functools.lru_cache(2048)(self._board)
         clusters = sorted(set(self._clusters.tolist()))
         few = len(clusters) <= _BOARDS_AT_ONCE and len(clusters) * self._tables.shape[1] <= _CELLS_AT_ONCE
-        self.always_shown = clusters if few else []
+        self.always_shown = clusters if few and (len(clusters) == 1 or not self._names) else []  # names need room
         self.heading: Json = {
             "team": team,
             "problem": problem,
@@ -85,6 +86,8 @@ class Scene:
             "event": "" if not upset else "signal" if signalling else trouble,
             "who": deviators if upset and signalling else upset * self._collisions,
         }
+        if frame["event"] == "signal" and not self._collisions:  # the cell that a signal spoils is what it is about
+            frame["about"] = [cell for one, cell in zip(steps, intended, strict=True) if not one.signals]
         if self._collisions:
             frame |= {"draws": self._rounded(step.draws), "collided": upset}
         elif not self.board(int(self._clusters[step.state]))["whole"]:
@@ -100,7 +103,8 @@ class Scene:
         means = (self._tables if self._collisions else self._tables[cluster]).ravel()
         rows, columns, axes = self._sides()
         fits = len(means) <= _MOST_CELLS
-        headed = fits and bool(rows) and max(len(rows), len(columns)) <= _LONGEST_SIDE
+        short = max(map(len, columns)) * len(columns) <= _LETTERS_ACROSS
+        headed = fits and bool(rows) and max(len(rows), len(columns)) <= _LONGEST_SIDE and short
         whole, best = headed or len(means) <= _MOST_LABELLED, self._best(means)
         cells = list(range(len(means))) if whole else np.lexsort((-means, ~best))[:_BEST_CELLS].tolist()
         if not headed:  # each cell then has a label of its own

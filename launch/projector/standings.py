@@ -19,6 +19,7 @@ class Curve(NamedTuple):
     problem: str
     points: list[tuple[int, float]]
     playing: bool
+    trials: int = 1
 
 
 class Standings:
@@ -54,10 +55,11 @@ class Standings:
             return []
         curves = [curve for (point, _), curve in sorted(self._finished.copy().items()) if point == task.point]
         points, roster = list(self._points), task.roster
-        return curves + [Curve(task.team, roster.name, roster.information.problem, points, True)] * bool(points)
+        playing = Curve(task.team, roster.name, roster.information.problem, points, True, len(task.trials))
+        return curves + [playing] * bool(points)
 
     def _add(self, key: tuple[int, int], name: str, problem: str, rounds: Sequence[int], regret: Floats) -> None:
         total, trials = self._totals.get(key, (np.zeros(len(rounds)), 0))
         total, trials = self._totals[key] = total + regret.sum(axis=0), trials + len(regret)
         points = list(zip(rounds, (total / trials).tolist(), strict=True))
-        self._finished[key] = Curve(key[1], name, problem, points, False)
+        self._finished[key] = Curve(key[1], name, problem, points, False, trials)

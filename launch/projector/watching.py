@@ -40,6 +40,7 @@ def film_of(
         rounds = min(costliest_start(results, group, trial)[0], max(0, game.rounds - usual)), None
     window, players = choose_window(rounds, game.rounds, usual, most), range(game.players)
     tracers, notes = trace_players(results, replayer, group, trial, window, players)
+    notes = [note.partition("\n")[0] for note in notes[:2]]  # a traceback would put local paths into the file
     if len(window) < game.rounds:
         notes.append(
             f"These are rounds {window.start:,} to {window.stop - 1:,} of {game.rounds:,}; --rounds picks others."

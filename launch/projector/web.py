@@ -51,8 +51,8 @@ class WebServer:
         host = socket.gethostname() if parts.hostname in ("0.0.0.0", "::") else address.rpartition(":")[0]
         self.url = f"http://{host}:{listener.getsockname()[1]}/{self._secret}/"
 
-    def say_farewell(self) -> None:
-        self._film.over = True
+    def say_farewell(self, ending: str) -> None:
+        self._film.over = ending
         if time.monotonic() - self._last_asked < 5:
             time.sleep(_FAREWELL)
 

@@ -117,7 +117,9 @@ class SeatExecutor:
             claims = map(self._server_socket.seated, range(task.game.players))
             return [player for player, claim in enumerate(claims) if not (claim and claim.live)]
 
-        if self._server_socket.wait(lambda: not absent(), seconds) or not (missing := absent()):
+        while not self._server_socket.wait(lambda: not absent(), seconds) and seconds and self._view.is_paused:
+            pass
+        if not (missing := absent()):
             return None
         names = " and ".join(f"player {player}" for player in missing)
         return f"{names} did not join within {task.options.deadline:g} seconds (--deadline allows more)"

@@ -20,6 +20,11 @@ class ServerView(Watcher, Progress, ABC):
     def announce(self, server_socket: ServerSocket, address: str, commands: Sequence[str]) -> None:
         """The server is listening, and each of `commands` takes a seat."""
 
+    @property
+    @abstractmethod
+    def is_paused(self) -> bool:
+        """Whether a presenter has paused it. Seats may then take any time to join."""
+
     @abstractmethod
     def begin_group(self, task: Task) -> None: ...
 

@@ -134,8 +134,10 @@ def find_group(results: SavedRun, team: str | None, trial: int, point: int | Non
     for group in results.groups:
         if (group.point, group.team) == (point or 0, results.teams.index(team)) and trial in group.outcome.trials:
             return group
+    if 0 <= trial < points[point or 0]["trials"]:
+        raise InputError(f'team "{team}" has not finished trial {trial}. `unspoken resume` plays it')
     raise InputError(
-        f'--trial {trial}: team "{team}" has no such finished trial; they are 0 to {points[point or 0]["trials"] - 1}'
+        f'--trial {trial}: team "{team}" has no such trial; they are 0 to {points[point or 0]["trials"] - 1}'
     )
 
 

@@ -48,7 +48,10 @@ def told_or_not():
     with_worst("the exact means", regrets(figure_1(), AGNOSTIC, 100, "means"))
     with_worst("unrelated means", regrets(figure_1(), [f"{HARD}:Misled{problem}" for problem in "ABC"], 100, "means"))
     longer = with_worst("nothing, over 10⁷ rounds", regrets(figure_1(), AGNOSTIC, 40, rounds=10**7))
-    row("… as a multiple", *(f"{late.mean() / early[: len(late)].mean():.2f}×" for early, late in zip(nothing, longer, strict=True)))
+    row(
+        "… as a multiple",
+        *(f"{late.mean() / early[: len(late)].mean():.2f}×" for early, late in zip(nothing, longer, strict=True)),
+    )
     with_worst("each state learnt alone", regrets(figure_1(), ALONE, 12))
 
 

@@ -2,6 +2,7 @@
 
 import queue
 import re
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import click
 from unspoken.agents import Agent, Briefing, JointArms, Observation
 from unspoken.launch.cli.output import note, say
 from unspoken.launch.errors import RunError
-from unspoken.launch.formatting import TextTable, aligned, arms_text, problem_text
+from unspoken.launch.formatting import TextTable, aligned, arms_text, figure_text, problem_text
 from unspoken.protocol.problems import PROBLEMS
 
 _ANSWER = re.compile(r"([0-9]{1,9})(?:\s*[x×*]\s*([1-9][0-9]{0,8}))?")
@@ -58,9 +59,16 @@ class HandScreen:
                 with suppress(queue.Empty):
                     line = self._lines.get(timeout=0.1)
                     break
-                while_waiting()
-            if not line or line.strip().lower() in (b"q", b"quit"):
-                raise RunError("you left the seat" if line else "the input has ended, so you left the seat")
+                try:
+                    while_waiting()
+                except Exception:
+                    say("\nThis game was cut short: an answer missed the server's deadline, or someone left.")
+                    raise
+            if not line:
+                raise RunError("the input has ended, so you left the seat")
+            if line.strip().lower() in (b"q", b"quit"):
+                say("You left the seat.")
+                sys.exit()
             return line.decode(errors="replace").strip().lower()
 
         return _Person(briefing, ask)
@@ -73,13 +81,13 @@ class _Person(Agent):
         self._arm: int | None = None
         self._seen: dict[tuple[int, tuple[int, ...]], list[float]] = defaultdict(lambda: [0, 0.0])  # count and total
         rank, players = briefing.rank, briefing.players
-        who = "You are a player" if rank is None else f"You are player {rank}"
+        who = f"You are {'one' if players else 'a player'}" if rank is None else f"You are player {rank}"
         who += f" of {players}" if players else ""
         say(f"{who}, with arms 0 to {self._arms - 1}, for {briefing.rounds:,} rounds.")
         say(f"{problem_text(briefing.problem)}\n{_HELP}")
         if (told := briefing.cluster_means) is not None and told.size <= 16 * _MOST_ROWS and len(told) <= 16:
             split, clusters = JointArms(briefing.arms).split, [f"cluster {one}" for one in range(len(told))]
-            rows = [[arms_text(split(arm)), *(f"{mean:.4g}" for mean in means)] for arm, means in enumerate(told.T)]
+            rows = [[arms_text(split(arm)), *(figure_text(mean) for mean in means)] for arm, means in enumerate(told.T)]
             say("You are told the clusters' means, but not which cluster a state is in:")
             say(aligned(TextTable(["joint arm", *clusters], rows, 1)))
 
@@ -105,15 +113,15 @@ class _Person(Agent):
         seen[:] = seen[0] + 1, seen[1] + observation.reward
         words = [f"state {observation.state}"] * (self.briefing.states > 1) + [f"you played {observation.arm}"]
         words += [f"the team played {arms_text(observation.joint_action)}"] if observation.joint_action else []
-        words += [] if observation.draw is None else [f"the arm drew {observation.draw:.4g}"]
+        words += [] if observation.draw is None else [f"the arm drew {figure_text(observation.draw)}"]
         words += ["you collided"] * bool(observation.collided)
-        words += [f"{'everyone' if problem.common_reward else 'you'} got {observation.reward:.4g}"]
+        words += [f"{'everyone' if problem.common_reward else 'you'} got {figure_text(observation.reward)}"]
         say(f"  round {observation.round:,}: {', '.join(words)}")
         if self._round == self.briefing.rounds:
-            say(f"The game is over. You got {sum(total for _, total in self._seen.values()):.4g} in all.")
+            say(f"The game is over. You got {figure_text(sum(total for _, total in self._seen.values()))} in all.")
 
     def _averages(self, state: int) -> str:
         seen = [(total / count, count, arms) for (own, arms), (count, total) in self._seen.items() if own == state]
-        rows = [[arms_text(arms), f"{count:,}", f"{mean:.4g}"] for mean, count, arms in sorted(seen, reverse=True)]
+        rows = [[arms_text(arms), f"{count:,}", figure_text(mean)] for mean, count, arms in sorted(seen, reverse=True)]
         what = "joint arm" if PROBLEMS[self.briefing.problem].shows_actions else "your arm"
         return aligned(TextTable([what, "rounds", "average"], rows[:_MOST_ROWS], 1))

@@ -113,14 +113,14 @@ class SeatScreen(Screen):
             end = min(order[UNTIL], self._round + order[VISITS])
             until = f"until round {end:,}" if start.states == 1 else "for now"
             if order[VISITS] > 1 or end == start.rounds:
-                self._committed[state] = f"{what} {'for good' if end >= start.rounds else until}"
+                self._committed[state] = f"{what} {'to the end' if end >= start.rounds else until}"
 
     def _commitment(self, start: Start) -> str:
         if not (latest := list(self._committed.items())[-1:]):
             return ""
         ((state, what),) = latest
         if start.states == 1:
-            return f"committed to {what}, and ignoring rewards"
+            return f"committed to {what}, ignoring rewards since those above"
         return f"committed in {len(self._committed):,} of {start.states:,} states; in state {state} to {what}"
 
     def _header(self, start: Start) -> list[str]:

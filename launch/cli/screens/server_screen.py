@@ -1,5 +1,6 @@
 """What the server's terminal shows: the seats, the round, the best arm, each team's regret, and disagreements."""
 
+import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from unspoken.environment.match import Match
 from unspoken.launch.cli.output import note, printable, say
 from unspoken.launch.cli.screens.screen import Screen, chart
 from unspoken.launch.experiments.study import Study
+from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.formatting import arms_text, figure_text
 from unspoken.launch.projector.pace import Pace
 from unspoken.launch.projector.standings import Standings
@@ -19,12 +21,12 @@ from unspoken.launch.remote.views import ServerView
 from unspoken.launch.running.task import Task
 from unspoken.launch.storage.saved_run import load_run
 from unspoken.protocol.arrays import Floats
-from unspoken.protocol.problems import PROBLEMS
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
 _COLOURS = ("cyan", "red", "green", "magenta", "yellow", "blue")
+_LISTED_CURVES = 6
 _LINES_A_SECOND = 20
 _SECONDS_BETWEEN_REPORTS = 5
 
@@ -34,7 +36,7 @@ class ServerScreen(Screen, ServerView):
 
     def __init__(self, study: Study, pace: float | None, page: str | None) -> None:
         super().__init__()
-        self.pace, self.web, self._standings = pace, page is not None, Standings()
+        self.pace, self.web, self._standings, self._study = pace, page is not None, Standings(), study
         self._pace = Pace(pace) if pace else None
         self._film = self._web_server = None
         if page and self._pace:
@@ -52,6 +54,10 @@ class ServerScreen(Screen, ServerView):
         self._next_report = self._second = 0.0
         self._lines = 0
 
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._pace and self._pace.paused)
+
     def announce(self, server_socket: ServerSocket, address: str, commands: Sequence[str]) -> None:
         self._server_socket = server_socket
         if self._film and self._web_server:
@@ -64,6 +70,8 @@ class ServerScreen(Screen, ServerView):
     def begin(self, folder: Path, tasks: Sequence[Task]) -> None:
         super().begin(folder, tasks)
         self._standings.take_saved(load_run(folder))
+        if self._film:
+            self._film.begin(tasks)
         note(f"Playing into {folder}.")
         self.show()
 
@@ -78,7 +86,10 @@ class ServerScreen(Screen, ServerView):
     def end(self) -> None:
         self.hide()
         if self._web_server:
-            self._web_server.say_farewell()
+            stopped = sys.exception() or (self._film and self._film.notices)
+            self._web_server.say_farewell(
+                "The run stopped early; “unspoken resume” goes on." if stopped else "The run is over."
+            )
 
     def begin_group(self, task: Task) -> None:
         if self._film:
@@ -141,18 +152,20 @@ class ServerScreen(Screen, ServerView):
             + f"round {round:,}"
             + f", state {state}" * (match.game.states > 1)
         )
-        if PROBLEMS[self._task.roster.information.problem].shows_actions:
-            who = f"player{'s' * (len(deviators) > 1)} {' and '.join(map(str, deviators))}"
-            return f"{where}: sabotage by {who}, so {arms_text(played)} was played"
-        return (
-            f"{where}: disagreement, intending {' / '.join(map(arms_text, intentions))} and playing {arms_text(played)}"
-        )
+        if signalling := [player for player in players if match.signals(player, index, round)]:
+            who = [player for player in signalling if player in deviators] or signalling
+            names = f"player{'s' * (len(who) > 1)} {', '.join(map(str, who))}"
+            names = f"player{'s' * (len(who) > 1)} {', '.join(map(str, who))}"
+            return f"{where}: signal by {names}, so {arms_text(played)} was played"
+        meant = " / ".join(map(arms_text, intentions))
+        return f"{where}: miscoordination, intending {meant} and playing {arms_text(played)}"
 
     def _title(self) -> str:
         if not (task := self._task):
             return "waiting for the players"
         trials = f"trial {task.trials[0]}" if len(task.trials) == 1 else f"trials {task.trials[0]} to {task.trials[-1]}"
-        return f'team "{task.roster.name}", problem {task.roster.information.problem}, {trials}'
+        where = filter(None, [trials, point_text(self._study.points[task.point].values)])
+        return ", ".join([f'team "{task.roster.name}", problem {task.roster.information.problem}', *where])
 
     def _standing(self) -> str:
         if not self._task:
@@ -183,7 +196,7 @@ class ServerScreen(Screen, ServerView):
                 )
             else:
                 seats.append(f"○ player {player} waiting   ", "yellow")
-        room, curves = max(6, height - 16), self._standings.curves()
+        room, curves = max(6, height - 17), self._standings.curves()
         rows = min(12, room * 3 // 5)
         # The axis doubles as play goes on, so that a slow game fills it too.
         furthest = max([curve.points[-1][0] for curve in curves], default=0)
@@ -196,15 +209,16 @@ class ServerScreen(Screen, ServerView):
         for text, cells in zip(plot, drawn, strict=True):
             text.append_tokens((dots, colours[owner] if owner >= 0 else "") for dots, owner in cells)
         axis = line(f"{'regret':>{margin}} └{f' round {horizon:,}':─>{columns}}", "dim")
-        legend = line(" " * (margin + 2))
-        for curve, colour in zip(curves, colours, strict=True):
-            regret = figure_text(curve.points[-1][1])
-            legend.append(printable(f"━ {curve.name} ({curve.problem}) {regret}   "), "bold " * curve.playing + colour)
+        legend = Text()
+        for curve, colour in list(zip(curves, colours, strict=True))[-_LISTED_CURVES:]:
+            mean = f", mean of {curve.trials:,}" * (curve.trials > 1)
+            entry = f"━ {curve.name[:24]} ({curve.problem}{mean}) {figure_text(curve.points[-1][1])}"
+            legend.append(printable(entry).replace(" ", "\u00a0") + "   ", "bold " * curve.playing + colour)
         events = [
-            line(event, "bold red" if "sabotage" in event or "disagreement," in event else "")
+            line(event, "bold red" if ": miscoordination," in event else "bold magenta" * (": signal by" in event))
             for event in list(self.events)[rows - room :]
         ]
-        paused = "paused" * bool(self._pace and self._pace.paused)
+        paused = "paused" * self.is_paused
         standing = line(self._standing(), "bold"), line(", ".join(filter(None, (self._last_round, paused))), "bold")
         return Panel(
             Group(seats, *standing, *plot, axis, legend, Rule(style="dim"), *events),

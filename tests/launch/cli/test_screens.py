@@ -71,7 +71,7 @@ def test_the_server_shows_the_game_and_a_seat_only_its_own_view(problem, name, h
     assert f"round 120 of 120, regret {float(regret):.3g}, {disagreements} disagreements" in room
     assert re.search("[⠁-⣿]{5}", room), "the curve of regret is missing"
     assert ", best 1,1" in room
-    assert ("sabotage by player" if problem == "B" else "disagreement, intending") in room
+    assert "miscoordination, intending" in room
 
 
 def test_curves_stay_and_a_seat_says_when_it_has_committed(here):
@@ -81,5 +81,6 @@ def test_curves_stay_and_a_seat_says_when_it_has_committed(here):
         wait_for(lambda: "player 1 waiting" in server.text)
         seat, _ = [Terminal(stack, "play", f"seats/player-{player}.seat") for player in range(2)]
         room, seat = server.finish(), seat.finish()
-    assert re.search(r"━ mucb \(A\) [\d.]+ +━ mucb-intervals \(B\) [\d.]+", room)
-    assert "committed to arm 1 for good" in seat
+    assert re.search(r"━ mucb \(A\) [\d.]+ +━ mucb-intervals \(B\) [\d.]+", room.replace("\u00a0", " "))
+    assert "signal by player" in room
+    assert "committed to arm 1 to the end" in seat

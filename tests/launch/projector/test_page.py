@@ -51,12 +51,12 @@ def test_a_presenter_pauses_steps_and_paces_the_game_without_changing_it(browser
         server = room.serve(settings, "--web")
         with visiting(browser, url_of(server)) as page:
             expect(page.locator("#banner")).to_have_text("0 of 2 seats taken")
+            expect(page.locator(".cell")).to_have_text(["0.10", "0.20", "0.30", "0.90"])
             page.click("#play")
             page.check("#stops")
             seats = [room.play(player) for player in range(2)]
             expect(page.locator("#banner")).to_have_text("About to begin")
             expect(page.locator("#team")).to_have_text(f"Team “{MARKUP}”")
-            expect(page.locator(".cell")).to_have_text(["0.10", "0.20", "0.30", "0.90"])
             expect(page.locator(".cell.best")).to_have_text("0.90")
 
             for round, picks in enumerate(["00", "01", "10", "11"]):

@@ -54,15 +54,16 @@ def test_people_alone_collide_and_leave_nothing_to_verify(here):
         person = typed(here, 0, "4\n5x2\n")
         succeed(server)
         assert other.wait(30) == 0  # with its input still open
-    assert "You are a player of 2" in person.stdout
+    assert "You are one of 2" in person.stdout
     assert person.stdout.count("you collided, you got 0") == 1
     assert not verify(here / "out")
 
 
-@pytest.mark.parametrize(("text", "message"), [("0\n", "the input has ended"), ("0\nq\n", "you left")])
+@pytest.mark.parametrize(("text", "message"), [("0\n", "the input has ended"), ("0\nq\n", "You left")])
 def test_a_person_who_leaves_frees_the_seat_for_an_algorithm(text, message, here):
     with Table(here) as room:
         server, other = room.serve(experiment(GAME, "mucb")), room.play(1)
-        assert message in typed(here, 0, text).stderr
+        person = typed(here, 0, text)
+        assert message in person.stdout + person.stderr
         succeed(server, other, room.play(0))
     assert {verdict.status for verdict in verify(here / "out").verdicts} == {"passed"}
