@@ -22,7 +22,7 @@ lint: install
 	$(BIN)/lint-imports
 
 bench: install
-	$(BIN)/python -m tests.benchmarks.speed
+	$(BIN)/python -m tests.benchmarks.speed $(SECTIONS)
 
 install: .venv/tools-$(FILES)
 	@$(COMPILE)

@@ -100,8 +100,11 @@ class Match:
 
     def advance(self) -> list[tuple[int, Wake]]:
         """Play on, and return the (player, wake) pairs that are then owed, if any."""
-        wakes, self._copied = self._advance(), None
-        return [(player, wakes[0][1]) for player in self.players] if self._in_step and wakes else wakes
+        wakes = self._advance()
+        if self._in_step and wakes:
+            self._copied = None
+            return [(player, wakes[0][1]) for player in self.players]
+        return wakes
 
     def _advance(self) -> list[tuple[int, Wake]]:
         if self.round == self._block_end:

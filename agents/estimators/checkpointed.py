@@ -120,7 +120,7 @@ class Checkpointed(Estimator):
             lower[finite], upper[finite] = self._solve_in_batches(keys[finite], count[finite], levels[finite])
         return Interval(lower, upper)
 
-    def standing(self, keys: Ints) -> Interval:
+    def standing(self, keys: Ints | slice) -> Interval:
         return Interval(self._lower[keys], self._upper[keys])
 
     def samples_to_refresh(self, keys: Any) -> Any:

@@ -52,11 +52,13 @@ class Overtaken(Event):
         return bool(self.tally.ends()[1].argmax() != self._arm)
 
     def hold(self, joint_arms: Sequence[int], turn: int) -> Hold:
-        rivals = self.tally.ends()[1].copy()
-        if len(joint_arms) > 1 or joint_arms[0] != self._arm or rivals.argmax() != self._arm:
+        upper, floor = self.tally.ends()[1], 0.0
+        if len(joint_arms) > 1 or joint_arms[0] != self._arm or upper.argmax() != self._arm:
             return 1, None
-        rivals[self._arm] = -math.inf
-        floor = rivals.item(rivals.argmax()) if isinstance(self.tally.table.estimator, Running) else 0.0
+        if isinstance(self.tally.table.estimator, Running):
+            rivals = upper.copy()
+            rivals[self._arm] = -math.inf
+            floor = rivals.item(rivals.argmax())
         return self.tally.keep(joint_arms, (floor,), (math.inf,))
 
 

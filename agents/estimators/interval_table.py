@@ -33,6 +33,10 @@ class IntervalTable(Table):
 
     def work_out(self, tally: "IntervalEnds") -> None:
         """Give it its figures: the lower ends, the upper ends and their level."""
+        if self.standing and isinstance(self.estimator, Checkpointed):
+            lower, upper = self.estimator.standing(slice(tally.first_key, tally.first_key + tally.arms))
+            tally.figures = lower, upper, tally._level  # views, so that many arms cost nothing
+            return
         alone = isinstance(self.estimator, Custom) and not self.standing  # asking would cut its batches
         tallies = [tally] if alone else self.with_others(tally)
         keys = np.array([[one.first_key] for one in tallies]) + self._arms

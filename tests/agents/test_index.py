@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.agents.random_games import random_game
+from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.support import SMALL, experiment, play, unspoken, write
 from unspoken.agents import Index
 from unspoken.launch import TeamError, check_agent, run
@@ -73,3 +73,18 @@ def test_the_check_and_the_debugger_take_an_index(here):
         "trace", "out", "--rounds", "50:52", "--player", 0, "--pdb", cwd=here, input="p counts.sum()\nc\n"
     )
     assert ")index()" in finished.stdout
+
+
+class Private(Index):
+    def index(self, means, counts, visits):
+        return means + (1 + self.briefing.player) / np.sqrt(counts)
+
+
+class Declared(Private):
+    in_step = False
+
+
+def test_an_index_that_differs_between_players_must_say_so():
+    with pytest.raises(TeamError, match=r"player 1 failed .* otherwise than player 0.* set in_step = False"):
+        play(experiment(SMALL, Private), in_process=True)
+    assert_lockstep_agrees(experiment(SMALL, Declared), group_size=3)

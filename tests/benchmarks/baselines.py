@@ -54,6 +54,33 @@ def numpy_loop(trials, rounds):
     return time.perf_counter() - start
 
 
+def _index_script(trials, rounds, choose):
+    """A researcher's own script for one rule: one table for all players, and numpy over trials."""
+    rng = np.random.default_rng(0)
+    means, firsts = rng.random(trials * JOINT_ARMS), np.arange(trials) * JOINT_ARMS
+    gaps = (means.reshape(trials, -1).max(axis=1, keepdims=True) - means.reshape(trials, -1)).ravel()
+    counts, totals, regret = np.ones(len(means)), means + NOISE * rng.standard_normal(len(means)), np.zeros(trials)
+    start = time.perf_counter()
+    for visits in range(JOINT_ARMS, JOINT_ARMS + rounds):
+        keys = firsts + choose(totals / counts, counts, visits, rng).reshape(trials, -1).argmax(axis=1)
+        counts[keys] += 1
+        totals[keys] += means[keys] + NOISE * rng.standard_normal(trials)
+        regret += gaps[keys]
+    return time.perf_counter() - start
+
+
+def ucb_script(trials, rounds):
+    return _index_script(
+        trials, rounds, lambda means, counts, visits, rng: means + NOISE * np.sqrt(2 * math.log(visits + 1) / counts)
+    )
+
+
+def thompson_script(trials, rounds):
+    return _index_script(
+        trials, rounds, lambda means, counts, _, rng: means + NOISE * rng.standard_normal(len(means)) / np.sqrt(counts)
+    )
+
+
 def limit(trials, rounds):
     """The same as one compiled loop, with no isolation."""
     import numba

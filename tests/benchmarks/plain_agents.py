@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from unspoken.agents import Agent
+from unspoken.agents import Agent, GroupAgent, Orders, TrialRandom
 
 
 class Idle(Agent):
@@ -42,6 +42,28 @@ class UCB(Agent):
         arm = self.choice
         self.pulls[arm], self.totals[arm] = self.pulls[arm] + 1, self.totals[arm] + observation.reward
         self.upper[arm] = self.totals[arm] / self.pulls[arm] + math.sqrt(self.width / self.pulls[arm])
+
+
+class Thompson(GroupAgent):
+    """Exact Thompson sampling, from the shared seeds."""
+
+    problem = "A"
+
+    def __init__(self, briefings):
+        super().__init__(briefings)
+        self.random = TrialRandom([briefing.shared_seed for briefing in briefings])
+        self.counts, self.totals = np.zeros((2, len(briefings), self.joint_arms.count))
+        self.cells = np.arange(len(briefings))
+
+    def observe(self, seen):
+        self.counts.ravel()[seen.keys] += 1
+        self.totals.ravel()[seen.keys] += seen.rewards
+
+    def decide(self, request):
+        if request.round < self.joint_arms.count:
+            return Orders(self.cells, np.full_like(self.cells, request.round), visits=1)
+        noise = self.briefing.sigma * self.random.normal(self.joint_arms.count)
+        return Orders(self.cells, (self.totals / self.counts + noise / np.sqrt(self.counts)).argmax(axis=1), visits=1)
 
 
 class Wanderer:

@@ -1,4 +1,7 @@
-"""Times whole processes, sandbox on, beside baselines. Usage: python -m tests.benchmarks.speed [SECTION ...]"""
+"""Times whole processes, sandbox on, beside baselines. Usage: python -m tests.benchmarks.speed [SECTION ...]
+
+With no section it runs the usual ones, and with `all` the long ones too.
+"""
 
 import functools
 import shutil
@@ -8,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.benchmarks.agnostic import AGNOSTIC
 from tests.benchmarks.games import FIGURE_1, STUDENT
 from tests.benchmarks.profiling import play_profile
 from tests.benchmarks.timing import (
@@ -48,6 +52,10 @@ BASELINES = {
     "the numpy loop, 1,000 trials": ("numpy_loop", 1000, 10_000),
     "the wire floor": ("wire_floor", 10, 10_000),
     "the wire floor, 1 trial": ("wire_floor", 1, 10_000),
+    **{
+        f"a UCB script, {trials:,} trials": ("ucb_script", trials, 10**7 // (200 + trials)) for trials in (10, 50, 1000)
+    },
+    "a Thompson script, 50 trials": ("thompson_script", 50, 20_000),
     "a PettingZoo loop": ("pettingzoo_loop", 10, 10_000),
     "AsyncVectorEnv": ("async_vector_env", 10, 5_000),
 }
@@ -71,8 +79,11 @@ def algorithms():
     table("10 trials × 10⁶ rounds", "algorithm", "seconds", "the numpy loop", "the limit")
     limit = baseline(*BASELINES["the limit"])
     for name, game in BUILT_INS.items():
-        took, ratio = compared("the numpy loop", game, name, repeats=5 if name in TWELVE else 1)
+        took, ratio = compared("the numpy loop", game, name, repeats=3 if name in TWELVE else 1)
         row(f"`{name}`", f"{took:.2f}", ratio, f"{1e7 / took / limit:.2f}×")
+    for name in AGNOSTIC:
+        took, ratio = compared("the numpy loop", FIGURE_1, {"algorithm": name, "knows": "nothing"}, repeats=3)
+        row(f"`{name}`, told nothing", f"{took:.2f}", ratio, f"{1e7 / took / limit:.2f}×")
 
 
 def thousand():
@@ -85,11 +96,10 @@ def thousand():
 def every_round():
     table("A decision every round or two", "case", "trial-rounds a second", "the wire floor")
     for label, game, team, trials, rounds, repeats in (
-        ("an idle `Agent`, 1 trial", NORMAL, f"{PLAIN}:Idle", 1, 50_000, 3),
-        ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 50_000, 3),
+        ("an idle `Agent`, 1 trial", NORMAL, f"{PLAIN}:Idle", 1, 30_000, 3),
+        ("an idle `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:GroupableIdle", 10, 30_000, 3),
         ("UCB as a `groupable` `Agent`, 10 trials", NORMAL, f"{PLAIN}:UCB", 10, 30_000, 3),
         ("the same, 1,000 trials", NORMAL, f"{PLAIN}:UCB", 1000, 2_000, 1),
-        ("`mucb` on Figure 1 with `sigma` = 1, 10 trials", WIDE, "mucb", 10, 10**5, 1),
     ):
         floor = "the wire floor" if trials > 1 else "the wire floor, 1 trial"
         took, ratio = compared(floor, game, team, trials, rounds, repeats)
@@ -113,6 +123,26 @@ def own_rules():
             f"the same as an `Agent`, {rate(10 * rounds / plain)} a second",
             f"{1e6 / took * plain / rounds:.0f}×",
         )
+
+
+def own_scripts():
+    table("Your own rules beside your own numpy script", "rule", "trials × rounds", "seconds", "the script's rate")
+    for trials in (10, 50):
+        took, ratio = compared(f"a UCB script, {trials} trials", NORMAL, f"{LISTINGS}:AnytimeUCB", trials)
+        row("`AnytimeUCB`", f"{trials} × 10⁶", f"{took:.1f}", ratio)
+    took, ratio = compared("a Thompson script, 50 trials", NORMAL, f"{PLAIN}:Thompson", 50, 40_000)
+    row("Thompson sampling as a `GroupAgent`", "50 × 40,000", f"{took:.1f}", ratio)
+
+
+def slowest():
+    table("The slowest cases", "case", "trials × rounds", "seconds", "a baseline's rate")
+    took, ratio = compared("a UCB script, 1,000 trials", NORMAL, f"{LISTINGS}:AnytimeUCB", 1000)
+    row("`AnytimeUCB`", "1,000 × 10⁶", f"{took:.0f}", f"{ratio} its script's")
+    for name in ("mrucb-a", "mrucb-intervals"):
+        took, ratio = compared("the numpy loop, 1,000 trials", STUDENT, name, 1000)
+        row(f"`{name}`", "1,000 × 10⁶", f"{took:.0f}", f"{ratio} the numpy loop's")
+    row("`mrucb-a` on 4,096 joint arms", "10 × 10⁶", f"{run_seconds(STUDENT, 'mrucb-a', arms=[16] * 3):.0f}", "")
+    row("`mucb` on Figure 1 with `sigma` = 1", "10 × 10⁶", f"{run_seconds(WIDE, 'mucb'):.0f}", "")
 
 
 def collisions():
@@ -249,6 +279,7 @@ def interfaces():
         ),
         "`verify`": seconds(*COMMAND, "verify", out),
         "`report`": seconds(*COMMAND, "report", out),
+        "`watch`": seconds(*COMMAND, "watch", out),
     }.items():
         row(label, f"{time_:.2f}", f"{time_ / took:.1f}×")
     size = sum(file.stat().st_size for file in out.glob("record/groups/*"))
@@ -276,6 +307,7 @@ def afterwards():
                 "--no-report",
             ),
             "`trace`": (*COMMAND, "trace", out, "--team", teams[1], "--point", 0),
+            "`watch`": (*COMMAND, "watch", out, "--team", teams[1], "--point", 0),
             "`report`": (*COMMAND, "report", out),
             "`pulls` of each series": (
                 sys.executable,
@@ -294,28 +326,14 @@ def afterwards():
         row(step, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}×")
 
 
-SECTIONS = (
-    baselines,
-    algorithms,
-    thousand,
-    own_rules,
-    every_round,
-    collisions,
-    start_up,
-    profile,
-    sandbox,
-    scaling,
-    memory,
-    worlds,
-    interfaces,
-    afterwards,
-)
+USUAL = baselines, algorithms, own_rules, own_scripts, every_round, start_up, interfaces, afterwards
+LONG = slowest, collisions, sandbox, memory, thousand, scaling, worlds, profile
 
 if __name__ == "__main__":
     try:
         run_seconds(FIGURE_1, "random", rounds=100)  # compiles the rules, if that has not been done
-        for section in SECTIONS:
-            if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
-                section()
+        named = {section.__name__: section for section in (*USUAL, *LONG)}
+        for section in named.values() if sys.argv[1:] == ["all"] else [named[name] for name in sys.argv[1:]] or USUAL:
+            section()
     finally:
         shutil.rmtree(SCRATCH)

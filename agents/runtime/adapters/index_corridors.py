@@ -14,8 +14,8 @@ from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL
 
-# Stretches end at these multiples of the visits for which the leader should last, were its mean to stay as it is.
-_LADDER = np.array([0.12, 0.3, 0.55, 0.8, 0.97, 1.3, 2.2, 5])
+# Stretches end at these shares of the visits for which the leader should last, were its mean to stay as it is.
+_LADDER = np.arange(1, 9) / 8
 STRETCHES = len(_LADDER)
 _SHORTEST = np.arange(1.0, STRETCHES + 1)
 _WORTHWHILE = 4  # visits
