@@ -1,5 +1,6 @@
 """The five messages, and their encoding as flat msgpack arrays."""
 
+import threading
 from typing import Any, NamedTuple, TypeVar
 
 import msgpack
@@ -94,17 +95,30 @@ _KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Start, Ready, Wake, R
 # The fields that have defaults come last, and are left off together where they hold those.
 _OPTIONAL = {kind: tuple(kind._field_defaults.values()) for kind in _KINDS.values()}
 _REQUIRED = {kind: len(kind._fields) - len(optional) for kind, optional in _OPTIONAL.items()}
-_FIELD_TYPES = {
-    name: [[str, *kind.__annotations__.values()][: 1 + count] for count in (_REQUIRED[kind], len(kind._fields))]
+# By a message's kind and the types of its items: its class, and the defaults that it has left off.
+_FORMS = {
+    (name, str, *[*kind.__annotations__.values()][:count]): (kind, [*_OPTIONAL[kind][count - _REQUIRED[kind] :]])
     for name, kind in _KINDS.items()
+    for count in (_REQUIRED[kind], len(kind._fields))
 }
 _MESSAGE_TYPES = frozenset(_KINDS.values())
 
 
+class _Packers(threading.local):
+    """Making a packer takes longer than packing a wake does."""
+
+    def __init__(self) -> None:
+        self.pack = msgpack.Packer().pack
+
+
+_packers = _Packers()
+
+
 def encode(message: Message) -> bytes:
-    kind, required = type(message), _REQUIRED[type(message)]
+    kind = type(message)
+    required = _REQUIRED[kind]
     fields = message[:required] if message[required:] == _OPTIONAL[kind] else message
-    data: bytes = msgpack.packb((kind.__name__, *fields))
+    data: bytes = _packers.pack((kind.__name__, *fields))
     if len(data) > MAX_MESSAGE_BYTES:  # ZeroMQ would drop it in silence
         raise ProtocolError(
             f"a {type(message).__name__} of {len(data) / 2**20:,.0f} MB is over the limit of "
@@ -126,15 +140,14 @@ def decode(data: bytes) -> Message:
 
 def _message(items: list[Any]) -> Message:
     # Runs on the innermost array first, so nesting is refused before it can expand in memory.
-    if not items or type(items[0]) is not str or items[0] not in _KINDS:
+    if not items or type(name := items[0]) is not str or name not in _KINDS:
         raise ProtocolError(f"a message must start with one of {', '.join(_KINDS)}")
-    name = items[0]
     if name in ("Start", "Ready") and items[1:2] != [VERSION]:
         raise ProtocolError(f"the other end does not speak protocol version {VERSION}")
-    if [*map(type, items)] not in _FIELD_TYPES[name]:
+    if not (form := _FORMS.get((name, *map(type, items)))):
         fields = ", ".join(f"{field} ({kind.__name__})" for field, kind in _KINDS[name].__annotations__.items())
         raise ProtocolError(f"a {name} message must hold {fields}")
-    message: Message = _KINDS[name](*items[1:])
+    message: Message = tuple.__new__(form[0], items[1:] + form[1])
     return message
 
 

@@ -66,7 +66,7 @@ class Player:
             elif self._sharing:
                 self._sharing.check_often()
             records = _take_records(adapter.recorded, learnt) if adapter.recorded else ("", b"")
-            return encode(Reply(*orders, *records, self._seconds_spent() if last else 0.0))
+            return encode(tuple.__new__(Reply, (*orders, *records, self._seconds_spent() if last else 0.0)))
         except (SharingError, ProtocolError) as error:
             return encode(Failure(round, -1, str(error)))
         except IllegalArmError as error:

@@ -70,17 +70,18 @@ class Rules:
         keys, rewards, differences, cells, visits, draws = self._fields[slot]
         pending, different = self._pending[slot], self._different[slot]
         self._pending[slot] = self._different[slot] = 0
-        return self._players[slot], Wake(
+        fields = (
             round,
             keys[:pending].tobytes(),
             rewards[:pending].tobytes(),
-            differences[: 2 * different].tobytes(),
+            differences[: 2 * different].tobytes() if different else b"",
             states,
             cells[:lapsed].tobytes(),
             visits[:lapsed].tobytes(),
-            draws[:different].tobytes(),
+            draws[:different].tobytes() if different else b"",
             self._clocks.tobytes(),
         )
+        return self._players[slot], tuple.__new__(Wake, fields)
 
 
 def _widened(table: np.ndarray, steps: int) -> np.ndarray:

@@ -17,6 +17,7 @@ from unspoken.protocol.orders import FOREVER, OBSERVE, SIGNAL
 from unspoken.protocol.problems import PROBLEMS
 
 _INTEGERS = (int, np.integer)
+_NONE: dict[int, Any] = {}
 
 
 class PlainAdapter:
@@ -31,26 +32,26 @@ class PlainAdapter:
         self._agents: list[Agent] = []
         self._joint, self._player, self._states = JointArms(briefings[0].arms), briefings[0].player, briefings[0].states
         self._others = self._joint.others(self._player)
+        self._stride, self._arms = self._joint.strides[self._player], self._joint.arms[self._player]
         self._split = functools.lru_cache(4096)(self._joint.split)
         self._problem = PROBLEMS[briefings[0].problem]
 
     def learn(self, wake: Wake) -> None:
-        joint, problem, signals = self._joint, self._problem, {}
-        stride, arms = joint.strides[self._player], joint.arms[self._player]
+        (_, shows_actions, shows_collisions, shows_draws), count = self._problem, self._joint.count
+        signals = lost = _NONE
         if wake.differences:
             pairs = array("i", wake.differences)
             signals = dict(zip(pairs[::2], pairs[1::2], strict=True))
-        lost = dict(zip(signals, array("d", wake.draws), strict=False)) if wake.draws else {}
-        for place, (key, reward) in enumerate(zip(array("i", wake.keys), array("d", wake.rewards), strict=True)):
-            cell, intended = divmod(key, joint.count)
-            self.trial, state = divmod(cell, self._states)
-            joint_action = self._split(signals.get(place, intended)) if problem.shows_actions else None
-            draw = lost.get(place, reward) if problem.shows_draws else None
-            collided = place in signals if problem.shows_collisions or draw else None
-            agent = self._agents[self.trial]
-            agent.observe(
-                Observation(wake.round - 1, state, intended // stride % arms, reward, joint_action, collided, draw)
-            )
+            lost = dict(zip(signals, array("d", wake.draws), strict=False))
+        round, rewards = wake.round - 1, array("d", wake.rewards)
+        for place, key in enumerate(array("i", wake.keys)):
+            self.trial, state = divmod(key // count, self._states)
+            agent, intended, reward = self._agents[self.trial], key % count, rewards[place]
+            joint_action = self._split(signals.get(place, intended)) if shows_actions else None
+            draw = lost.get(place, reward) if shows_draws else None
+            collided = place in signals if shows_collisions or draw else None
+            arm = intended // self._stride % self._arms
+            agent.observe(tuple.__new__(Observation, (round, state, arm, reward, joint_action, collided, draw)))
             if "_recorded" in agent.__dict__:
                 self._collect(agent)
 
@@ -72,9 +73,9 @@ class PlainAdapter:
 
     def _read(self, action: Any) -> tuple[int, int]:
         """The intended joint arm, and the mask of players whose coordinate it leaves unknown."""
+        if isinstance(action, _INTEGERS) and 0 <= action < self._arms:
+            return int(action) * self._stride, self._others
         joint = self._joint
-        if isinstance(action, _INTEGERS) and 0 <= action < joint.arms[self._player]:
-            return int(action) * joint.strides[self._player], self._others
         if hasattr(action, "reshape"):  # an array or a scalar of numpy, JAX or torch
             action = action.reshape(-1).tolist()
         if not isinstance(action, (tuple, list)):
