@@ -82,11 +82,11 @@ class Match:
         assert not in_step or (PROBLEMS[problem].common_reward and lockstep_from is None and not self._custom)
         if in_step and not replay:
             self._world.parts[0] = np.arange(game.joint_arms)  # one slot plays everyone's arms
+        self._curve_rounds = curve_rounds(game.rounds)
+        self._pauses = [game.rounds] if in_step else self._curve_rounds
         self.book = self._open_book(problem, lockstep_from, watched)
         self._rules = Rules(self._world, self.book)
-        self._curve_rounds = curve_rounds(game.rounds)
-        self._scores: list[np.ndarray] = []
-        self._own_curves: list[dict[str, np.ndarray]] = []
+        self._own_curves: list[dict[str, np.ndarray]] = []  # the game's own scores, at each of those pauses
         self._digests = [hashlib.sha256() for _ in trials if hashed]
         self._metrics = {player: Metrics(self._curve_rounds, len(trials)) for player in self.players}
         self._seconds = dict.fromkeys(self.players, math.nan)
@@ -111,7 +111,7 @@ class Match:
             self._begin_block()
         if self.round == self._next_update:
             following = FOREVER if self._own_clocks else (self.round // self._stride + 1) * self._stride
-            self._next_update = min(following, self._curve_rounds[len(self._scores)])
+            self._next_update = min(following, self._pauses[len(self._own_curves)])
         stop = self.round + 1 if self.round >= self._stepping_from else min(self._next_update, self._block_end)
         status, self.round = self._rules.play(stop)
         if status == BLOCKED:
@@ -127,10 +127,9 @@ class Match:
         if self.round < self._next_update:
             return []
         least = _REPORTS_PER_WAKE
-        if self.round == self._curve_rounds[len(self._scores)]:
-            self._scores.append(self.book.trials.copy())
+        if self.round == self._pauses[len(self._own_curves)]:
             self._own_curves.append({name: values.copy() for name, values in self.draws.scores()[0].items()})
-            least = least if self._in_step else 1  # an agent may record as it is told
+            least = 1  # an agent may record as it is told
         if self.finished:
             return self._rules.last_reports(self.round)
         # These rounds are fixed in advance and the count is the player's own, so a wake says nothing about the others.
@@ -184,7 +183,7 @@ class Match:
         return bool(self.book.intentions["signals"][self._rules.slots[player], index, round - self.draws.block_start])
 
     def outcome(self) -> Outcome:
-        scores, final = np.stack(self._scores, axis=1), self.book.trials
+        scores, final = self.book.curves, self.book.trials
         curves = {name: np.stack([each[name] for each in self._own_curves], axis=1) for name in self._own_curves[0]}
         return Outcome(
             trials=list(self.trials),
@@ -204,7 +203,9 @@ class Match:
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
         game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)
         players, clocks = self._slotted, len(self.trials) if self._in_step else 1
-        book = open_book(self._world, game.states, len(players), clocks, capacity, watched, shown.shows_draws)
+        book = open_book(
+            self._world, game.states, len(players), clocks, self._curve_rounds, capacity, watched, shown.shows_draws
+        )
         match = book.match[0]
         match["states"], match["reward_kind"], match["watched"] = game.states, self.draws.reward_kind, watched
         match["shows_signals"], match["shows_draws"] = shown.shows_actions or shown.shows_collisions, shown.shows_draws

@@ -37,12 +37,17 @@ def play(world: World, book: Book, stop: int) -> int:
         clock = book.clocks[number]
         room = book.keys.shape[1] - np.int64(book.slots[0]["pending"]) if len(book.clocks) > 1 else stop
         end = min(stop, clock["round"] + room)
-        if not clock["blocked"]:
-            status = _play_clock(world, book, settings, clock, number * width, number * width + width, end)
+        while not clock["blocked"] and clock["round"] < end:
+            first, due = number * width, book.curve_rounds[clock["sampled"]]
+            status = _play_clock(world, book, settings, clock, first, first + width, min(end, due))
             if status >= 0:
                 match["round"] = clock["round"]
                 return status
             clock["blocked"] = status == BLOCKED
+            if clock["round"] == due:
+                for trial in range(first, first + width):
+                    book.curves[trial, clock["sampled"]] = book.trials[trial]
+                clock["sampled"] += 1
         behind = min(behind, clock["round"])
         if clock["round"] < stop:
             outcome = min(outcome, BLOCKED if clock["blocked"] else FULL)

@@ -37,6 +37,7 @@ MATCH = _record(
 CLOCK = _record(
     round="i8",
     expiry="i8",  # no order expires before this round
+    sampled="i8",  # how many of the curves' rounds it has reached
     blocked="?",  # its round needs an order
 )
 SLOT = _record(
@@ -133,6 +134,8 @@ class Book(NamedTuple):
     clocks: Records  # (1,) CLOCK for all trials, or (trials,) where there is one slot
     slots: Records  # (slots,) SLOT
     trials: Records  # (trials,) TRIAL
+    curve_rounds: Ints  # (points,), of which the last ends the game
+    curves: Records  # (trials, points) TRIAL, as it stood at each of those
     cells: Records  # (cells,) CELL
     picks: Ints  # (cells, words): the action of the next visit, which is the sum of the orders' parts
     orders: Records  # (cells, slots) ORDER
@@ -150,7 +153,16 @@ class Book(NamedTuple):
     intentions: Records  # (slots, trials, block) INTENTION, when watched
 
 
-def open_book(world: World, states: int, slots: int, clocks: int, capacity: int, watched: bool, draws: bool) -> Book:
+def open_book(
+    world: World,
+    states: int,
+    slots: int,
+    clocks: int,
+    curve_rounds: list[int],
+    capacity: int,
+    watched: bool,
+    draws: bool,
+) -> Book:
     """A book in which no cell has an order yet. A wake can report up to `capacity` visits."""
     trials, block, words = world.actions.shape
     cells = trials * states
@@ -159,6 +171,8 @@ def open_book(world: World, states: int, slots: int, clocks: int, capacity: int,
         clocks=np.zeros(clocks, CLOCK),
         slots=np.zeros(slots, SLOT),
         trials=np.zeros(trials, TRIAL),
+        curve_rounds=np.array(curve_rounds, np.int64),
+        curves=np.zeros((trials, len(curve_rounds)), TRIAL),
         cells=np.zeros(cells, CELL),
         picks=np.zeros((cells, words), np.int32),
         orders=np.zeros((cells, slots), ORDER),

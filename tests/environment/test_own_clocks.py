@@ -42,9 +42,11 @@ def by_cell(wake):
 
 
 def chaotic(seed):
-    """As the subject of the other tests, with deadlines that lie ahead of every clock."""
+    """As the subject of the other tests, with deadlines that count from each trial's own clock."""
     answer = subject(seed)
-    return lambda wake: (orders := answer(wake))._replace(until=orders.until + 50)
+    return lambda wake: (orders := answer(wake))._replace(
+        until=orders.until + rounds_of(wake)[orders.cells // STATES] - wake.round
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -20,11 +20,10 @@ class Formula:
         self._policy = policy
 
     def __call__(self, means: Any, counts: Any, visits: Any) -> Floats:
-        """The arguments reach the policy as fresh arrays of one shape."""
+        """The arguments reach the policy as fresh arrays of one shape. Silence numpy's warnings around it."""
         arguments = np.empty((3, *np.broadcast(means, counts, visits).shape))
         arguments[0], arguments[1], arguments[2] = means, counts, visits
-        with np.errstate(all="ignore"):
-            values = np.asarray(self._policy.index(*arguments))
+        values = np.asarray(self._policy.index(arguments[0], arguments[1], arguments[2]))
         if values.shape != arguments.shape[1:] or values.dtype.kind not in "fiub":
             raise RefusalError(
                 f"`index` must return a number for each element of its arguments, of shape {arguments.shape[1:]}, "

@@ -14,10 +14,8 @@ from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL
 
-# Stretches end at these shares of the visits for which the leader should last, were its mean to stay as it is.
-_LADDER = np.arange(1, 9) / 8
-STRETCHES = len(_LADDER)
-_SHORTEST = np.arange(1.0, STRETCHES + 1)
+STRETCHES = 12  # of equal length, over the visits for which the leader would last if its mean stayed as it is
+_STEPS, _OPEN = np.arange(1.0, STRETCHES + 1), np.array(OPEN)
 _WORTHWHILE = 4  # visits
 
 # An index may be curved, or rounded by a search, so the guess is tried at several heights.
@@ -42,7 +40,7 @@ def hold_leaders(
 
     Where states are `crowded`, one of them soon needs a wake anyway, so short holds are not worth proving.
     """
-    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None]
+    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None] + 0.0
     now = formula(means, arms.counts, visits)
     leaders = now.argmax(axis=1)
     places = rows * now.shape[1] + leaders
@@ -56,49 +54,46 @@ def hold_leaders(
             return leaders, 1, None
 
     # By a secant, when the first rival would catch up.
-    glance = np.ceil(np.sqrt(count))
-    soon = formula(means, arms.counts + (now == -np.inf) * glance, visits + glance)
-    with np.errstate(all="ignore"):
-        shrinking = (soon.take(places)[:, None] - soon) / (top[:, None] - now)
-        shrinking.put(places, 1)
-        lasting = np.fmin(glance / (1 - np.fmin(np.fmin.reduce(shrinking, axis=1, keepdims=True), 1)), reach)
+    glance, pulled = np.ceil(np.sqrt(count)), arms.counts.copy()
+    pulled.put(places, count + glance)
+    soon = formula(means, pulled, visits + glance)
+    shrinking = (soon.take(places)[:, None] - soon) / (top[:, None] - now)  # of each rival's lag
+    shrinking.put(places, 1)
+    lasting = np.fmin(glance / (1 - np.fmin.reduce(shrinking, axis=1, keepdims=True)), reach)
     # (cells, stretches): each covers the decisions after `firsts` to `lasts` more rewards.
-    lasts = np.minimum(np.maximum(np.floor(lasting * _LADDER), _SHORTEST), max(reach, 1))
-    firsts = np.ones_like(lasts)
-    firsts[:, 1:] = np.minimum(lasts[:, :-1] + 1, lasts[:, 1:])
+    length = np.ceil(np.maximum(lasting, 1) / STRETCHES)
+    lasts = length * _STEPS
+    firsts = lasts - (length - 1)
 
     arguments = means[:, None], arms.counts[:, None], (visits + lasts)[:, :, None]
     later = formula(*arguments)  # (cells, stretches, arms)
     formula.check_rising("visits", later, arguments, axis=1)
     later[rows, :, leaders] = -np.inf
-    rivals, counts, earliest = later.max(axis=2), count + lasts, visits + firsts
+    rivals, counts, earliest = np.maximum.reduce(later, axis=2), count + lasts, visits + firsts
 
-    # (cells, stretches): by a secant, how far from its mean the leader would be overtaken.
-    width = 2 * sigma / np.sqrt(count)
+    # By another, how far from its mean the leader would be overtaken.
+    width = 2 * sigma / glance
     probes = np.minimum(np.maximum(mean + _SIDES * width, arms.rewards[0]), arms.rewards[1])
-    below, level, above = formula(probes, counts, earliest)
-    with np.errstate(all="ignore"):
-        shifts = np.fmin(np.fmax((rivals - level) * (probes[2] - probes[0]) / (above - below), probes[0] - mean), width)
+    levels, lowest = formula(probes, counts, earliest), probes[0]
+    shifts = (rivals - levels[1]) * (probes[2] - lowest) / (levels[2] - levels[0])
+    shifts = np.fmin(np.fmax(shifts, lowest - mean), width)
 
-    # The line starts tight. The bound bends upwards, so only the nearer stretches set its slope.
-    start = (count + 1) * shifts[:, :1]
-    rises = np.maximum(
-        ((count + firsts) * shifts - start) / np.maximum(firsts - 1, 1),
-        (counts * shifts - start) / np.maximum(lasts - 1, 1),
-    )
-    slope = rises.max(axis=1, keepdims=True, where=lasts <= np.sqrt(count) * 10 + 8, initial=0)
+    # The line starts tight, and is steep enough for the last stretch, since the bound bends upwards.
+    needs = counts * shifts
+    slope = np.maximum.reduce((needs[:, 1:] - needs[:, :1]) / lasts[:, :-1], axis=1, keepdims=True, initial=0)
+    start = np.maximum(needs[:, :1], needs[:, :1] * (count + 1) / counts[:, :1])
     starts = start + (sigma * _LIFTS_IN_SIGMAS + abs(start) * _LIFTS_IN_SLACK)  # (cells, lifts)
 
     # (cells, lifts, stretches): the proof.
     bases = (starts - slope * (count + 1))[:, :, None]  # the line's mean at a count n is mean + slope + base / n
     floors = np.minimum(bases / (count + firsts)[:, None], bases / counts[:, None]) + (mean + slope)[:, None]
     safe = formula(np.minimum(floors, arms.rewards[1]), counts[:, None], earliest[:, None]) > rivals[:, None]
-    spans = (np.logical_and.accumulate(safe, axis=2) * lasts[:, None]).max(axis=2)
+    spans = np.minimum(np.add.reduce(np.logical_and.accumulate(safe, axis=2), axis=2) * length, reach)
     best = (np.maximum(sigma - starts, 0.1 * sigma) * np.sqrt(spans)).argmax(axis=1)  # about how long each would last
 
     corridors = np.empty((len(rows), CURVED_FIELDS))
-    corridors[:] = OPEN
+    corridors[:] = _OPEN
     steep = (mean + slope + 2e-15 * (abs(mean) + slope))[:, 0]  # the environment rounds otherwise
     corridors[:, LOW], corridors[:, LOW_SLOPE] = bases[rows, best, 0] + steep, steep
-    corridors[:, COUNT], corridors[:, TOTAL] = count[:, 0], arms.totals[rows, leaders]
+    corridors[:, COUNT], corridors[:, TOTAL] = count[:, 0], arms.totals.take(places)
     return leaders, spans[rows, best].astype(np.int64) + 1, corridors

@@ -49,7 +49,8 @@ class IndexAgent(GroupAgent):
         )
 
     def decide(self, request: Request) -> Orders:
-        orders = self._orders(request)
+        with np.errstate(all="ignore"):  # an index may be infinite, or NaN where it cannot matter
+            orders = self._orders(request)
         if self._arms is None:
             return orders
         return orders._replace(
