@@ -54,20 +54,22 @@ class AgnosticC(Script):
             times = max(LEAST_CYCLES, (visits - began) // count // PERIOD_DIVISOR) if visits > began else FIRST_CYCLES
             labels = np.where(is_open, slots, -1)[turns]
             seen = yield pull(
-                cycle, times, into=rewards, labels=labels, signal=bool(beaten.any()), roughly=visits > began
+                cycle, times, into=rewards, labels=labels, signal=bool(np.count_nonzero(beaten)), roughly=visits > began
             )
             visits += seen.visits
             new_counts, new_means = rewards.counts, rewards.means
             is_open &= ~(beaten | self.spoilt(new_counts * new_means - counts * means, new_counts - counts, bar))
-            if not is_open.any():  # each has objected to another's favourite
+            if not np.count_nonzero(is_open):  # each has objected to another's favourite
                 return first, bar, visits
             counts, means = np.where(is_open, new_counts, counts), np.where(is_open, new_means, means)
             belief = self.clustering.place(state, counts, means)
             bar = (belief.means - belief.errors)[is_open].max()
-            # An objection spoils a slot for a period, which late in the game may cost more than a near tie does.
-            shares = np.where(slots == first, 1 + count - np.count_nonzero(is_open), 1) / count
-            gains = (bar - belief.means) * shares * visits * (self.briefing.rounds / seen.round - 1)
-            beaten = is_open & (belief.upper < bar) & (gains > times * (bar - belief.means.sum() / count))
+            beaten = is_open & (belief.upper < bar)
+            if np.count_nonzero(beaten):
+                # That spoils a slot for a period, which late in the game may cost more than a near tie does.
+                shares = np.where(slots == first, 1 + count - np.count_nonzero(is_open), 1) / count
+                gains = (bar - belief.means) * shares * visits * (self.briefing.rounds / seen.round - 1)
+                beaten &= gains > times * (bar - belief.means.sum() / count)
         return is_open.argmax(), bar, visits
 
     def spoilt(self, totals: Any, counts: Any, bar: float) -> Any:

@@ -16,7 +16,7 @@ from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN,
 
 STRETCHES = 12  # of equal length, over the visits for which the leader would last if its mean stayed as it is
 _STEPS, _OPEN = np.arange(1.0, STRETCHES + 1), np.array(OPEN)
-_WORTHWHILE = 4  # visits
+_WORTHWHILE = 16  # visits
 
 # An index may be curved, or rounded by a search, so the guess is tried at several heights.
 _LIFTS_IN_SIGMAS = np.array([0.01, 0.1, 0.5, 2.5, 12, 0])
@@ -50,7 +50,7 @@ def hold_leaders(
     now.put(places, -np.inf)
     if crowded:
         lasting = formula(mean, count + _WORTHWHILE, visits)[:, 0] > now.max(axis=1)
-        if _WORTHWHILE * np.count_nonzero(lasting) < len(rows):
+        if 2 * np.count_nonzero(lasting) < len(rows):
             return leaders, 1, None
 
     # By a secant, when the first rival would catch up.

@@ -238,3 +238,9 @@ def test_mdsee_explores_until_its_estimator_has_something_to_say():
     team = {"algorithm": "multiple-k-mdsee", "params": {"estimator": "median-of-means", "exploration": 1}}
     (series,) = play(experiment(game_of([[0.1, 0.2, 0.1, 0.9]], 0.2), team), in_process=True)
     assert series.optimal[:, -1].min() > 0.8 * 20_000
+
+
+def test_they_keep_their_digests_so_that_stored_runs_verify():
+    settings = experiment(SMALLER, *teams("nothing"), rounds=5000, trials=1, rewards=STUDENT | {"shape": 2.5})
+    settings["sweep"] = {f"team.{name}.knows": ["nothing", {"error": 0.05}] for name in ALGORITHMS[2:]}
+    assert [series.digests[0][:8] for series in play(settings, in_process=True)] == []
