@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from unspoken.agents.catalogue import BUILT_IN, built_in_named
 from unspoken.agents.errors import RefusalError
+from unspoken.agents.index import Index
 from unspoken.agents.runtime.adapters.choice import adapter_for
 from unspoken.agents.runtime.adapters.scripts import ScriptAdapter
 from unspoken.agents.runtime.traits import Traits, defaults
@@ -21,7 +22,7 @@ from unspoken.launch.players.roster import Member, Roster, code_digest
 from unspoken.protocol.problems import PROBLEMS
 
 _CELL_BYTES = 2500
-_VECTOR_BYTES = 200
+_VECTOR_BYTES, _INDEX_BYTES = 200, 16
 
 Entry = TypeVar("Entry")
 
@@ -161,9 +162,9 @@ def _try_out(member: Member, point: Point, information: Information, player: int
         )
     # A user's estimator is never imported here.
     params = member.params | ({"estimator": "catoni"} if member.code and member.code.estimator else {})
-    adapter = adapter_for(BUILT_IN[member.label].load(), [briefing], lambda trial: params)
+    adapter = adapter_for(kind := BUILT_IN[member.label].load(), [briefing], lambda trial: params)
     if not isinstance(adapter, ScriptAdapter):
-        return _VECTOR_BYTES
+        return _INDEX_BYTES if issubclass(kind, Index) else _VECTOR_BYTES
     adapter.start(states=1)
     adapter.resume(adapter.cells[0], 0)
     return sum(table.bytes_per_key for table in adapter.tables.live.values())

@@ -25,14 +25,23 @@ _EARLY = 3
 _waiting: list[tuple[list[str], Interpreter]] = []  # with the import path that each was given
 
 
-def start_interpreter(path: list[str], logged: bool, own_group: bool) -> Interpreter:
-    """With `logged`, its output is piped. In a process group of its own, it does not hear Ctrl-C."""
-    if logged and own_group and _waiting and _waiting[-1][0] == path:
+def interpreter(path: list[str], logged: bool, own_group: bool, again: bool) -> Interpreter:
+    """With `logged`, its output is piped. In a process group of its own, it does not hear Ctrl-C.
+
+    With `again` it is not for a game, so one that was started early is replaced.
+    """
+    if logged and own_group and _waiting and _waiting[0][0] == path:
         with suppress(IndexError, OSError):  # another thread was quicker, or it has died
-            process = _waiting.pop()[1]
+            process = _waiting.pop(0)[1]
             os.sched_setaffinity(process.pid, os.sched_getaffinity(0))
             os.sched_setscheduler(process.pid, os.sched_getscheduler(0), os.sched_param(0))
+            if again:
+                _start_early(path)
             return process
+    return _start(path, logged, own_group)
+
+
+def _start(path: list[str], logged: bool, own_group: bool) -> Interpreter:
     environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     return subprocess.Popen(
         [sys.executable, "-P", "-u", "-c", _PROGRAM],
@@ -45,21 +54,23 @@ def start_interpreter(path: list[str], logged: bool, own_group: bool) -> Interpr
     )
 
 
+def _start_early(path: list[str]) -> None:
+    """It stays off one core, which is left to the launcher."""
+    cores = os.sched_getaffinity(0)
+    with suppress(OSError):
+        _waiting.append((path, process := _start(path, logged=True, own_group=True)))
+        os.sched_setaffinity(process.pid, cores - {min(cores)})
+
+
 @contextmanager
 def starting_early() -> Iterator[None]:
     """Have the first players do their imports on other cores, while this process does its own."""
-    cores = os.sched_getaffinity(0) if sys.platform == "linux" else set()
-    path, started = import_path(), []
     try:
-        for _ in range(_EARLY * (len(cores) > 1)):
-            started.append(process := start_interpreter(path, logged=True, own_group=True))
-            with suppress(OSError):
-                os.sched_setaffinity(process.pid, cores - {min(cores)})
-        _waiting.extend((path, process) for process in reversed(started))
+        if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
+            for _ in range(_EARLY):
+                _start_early(import_path())
         yield
     finally:
-        _waiting.clear()
-        for process in started:
-            if process.poll() is None:
+        while _waiting:
+            with _waiting.pop()[1] as process:
                 process.kill()
-                process.wait()

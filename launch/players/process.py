@@ -16,7 +16,7 @@ import zmq
 from unspoken.agents.runtime.setup import Confinement, Inspection, Setup
 from unspoken.launch.options import Options
 from unspoken.launch.players.access import readable
-from unspoken.launch.players.interpreters import start_interpreter
+from unspoken.launch.players.interpreters import interpreter
 from unspoken.launch.players.log import BoundedLog
 from unspoken.launch.players.roster import Member
 from unspoken.launch.usercode.installed import import_path
@@ -77,7 +77,7 @@ class PlayerProcess:
             self._rendezvous = stack.enter_context(ExitStack())
             address, keys = self._bind()
             path = import_path()
-            self._process = start_interpreter(path, logged=pause_at is None, own_group=bool(stop or inspect))
+            self._process = interpreter(path, pause_at is None, own_group=bool(stop or inspect), again=bool(inspect))
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)
             confinement = None

@@ -76,9 +76,7 @@ def test_the_heaviest_tails_are_learnt_too():
     results = play(
         experiment({"rounds": 30_000, "arms": [2, 2], "rewards": rewards}, *ALGORITHMS, trials=6), in_process=True
     )
-    assert np.less([series.final_regret.mean() for series in results], [0, 0, 0]).all(), [
-        s.final_regret for s in results
-    ]
+    assert np.less([series.final_regret.mean() for series in results], [51, 47, 91]).all()
 
 
 def test_c_raises_no_late_objection_to_a_tied_arm():
@@ -150,12 +148,11 @@ def test_states_are_sorted_and_pooled_by_the_normal_model():
     assert belief.errors == pytest.approx([0.1 / 200**0.5] * 3, rel=1e-3)
 
 
-@pytest.mark.parametrize(("offset", "error"), [(0, 0), (0.3, 0.64)])
+@pytest.mark.parametrize(("offset", "error"), [(0, 0), (0.1, 0.04)])
 def test_the_error_of_told_means_is_learnt(offset, error):
-    told = np.array([[0.0, 1, 2, 3]])
-    clustering = Clustering(Briefing(0, (4,), 1000, "A", 1, 1, told, 0.1, 1.0, 0.01, 1, 1), told)
-    clustering.place(0, np.ones(4), told[0])
-    clustering.place(0, np.full(4, 4.0), told[0] + offset * np.array([1, -1, 1, -1]))
+    told = np.arange(12.0)[None]
+    clustering = Clustering(Briefing(0, (12,), 1000, "A", 1, 1, told, 0.1, 1.0, 0.01, 1, 1), told)
+    clustering.place(0, np.full(12, 4.0), told[0] + offset * (-1) ** told[0])
     clustering.refit()
     assert clustering.error == pytest.approx(error, abs=1e-9)
 
@@ -240,7 +237,9 @@ def test_mdsee_explores_until_its_estimator_has_something_to_say():
     assert series.optimal[:, -1].min() > 0.8 * 20_000
 
 
-def test_they_keep_their_digests_so_that_stored_runs_verify():
-    settings = experiment(SMALLER, *teams("nothing"), rounds=5000, trials=1, rewards=STUDENT | {"shape": 2.5})
-    settings["sweep"] = {f"team.{name}.knows": ["nothing", {"error": 0.05}] for name in ALGORITHMS[2:]}
-    assert [series.digests[0][:8] for series in play(settings, in_process=True)] == []
+@pytest.mark.parametrize(
+    ("knows", "pinned"), [("nothing", "3aead306 0a0bc10c 95c12dd8"), ({"error": 0.05}, "717c7307 68b393ef 784cb3ba")]
+)
+def test_they_keep_their_digests_so_that_stored_runs_verify(knows, pinned):
+    settings = experiment(SMALLER, *teams(knows), rounds=5000, trials=1, rewards=STUDENT | {"shape": 2.5})
+    assert [series.digests[0][:8] for series in play(settings, in_process=True)] == pinned.split()

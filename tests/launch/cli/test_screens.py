@@ -56,7 +56,7 @@ def test_the_server_shows_the_game_and_a_seat_only_its_own_view(problem, name, h
         wait_for(lambda: "○ player 0 waiting   ○ player 1 waiting" in server.text)
         first = Terminal(stack, "play", "seats/player-0.seat")
         wait_for(lambda: "● player 0 127.0.0.1   ○ player 1 waiting" in server.text and "● linked" in first.text)
-        narrow = Terminal(stack, "play", "seats/player-1.seat", columns=24, lines=8)
+        narrow = Terminal(stack, "play", "seats/player-1.seat", columns=24, lines=9)
         seat, cramped, room = first.finish(), narrow.finish(), server.finish()
         assert [terminal.process.returncode for terminal in (server, first, narrow)] == [0, 0, 0], room + seat + cramped
 

@@ -49,7 +49,7 @@ def test_a_served_run_equals_a_local_one_and_its_seats_can_be_used_again(table, 
     assert as_if_local(here, GAME)
     assert ["landlock" in layers for layers in load("out").manifest["isolation"]["players"]] == [True, False]
     assert verify("out")
-    assert all(text in server.output() for text in ("player 1 joined", "sabotage by player"))
+    assert all(text in server.output() for text in ("player 1 joined", "signal by player"))
     assert "regret" not in players[0].output()
 
 
