@@ -10,7 +10,7 @@ from unspoken.agents.algorithms.latent.votes import Votes
 from unspoken.agents.estimators import ClippedMeans, Clustering, standard_error
 
 FIRST_CYCLES = 3  # before which no outlier is clipped
-LEAST_CYCLES, PERIOD_DIVISOR = 2, 4  # a period adds a quarter to the cycles so far
+LEAST_CYCLES, PERIOD_DIVISOR = 4, 3  # a period adds a third to the cycles so far
 SPOILT = 4  # standard errors of a shortfall that shows another player's deviation
 CHECK = 32  # visits
 
@@ -33,7 +33,7 @@ class AgnosticC(Script):
         while True:
             joint_arm, bar, visits = yield from self.learn(state, visits)
             while True:  # players who ended on different arms see that at the same check, and start over together
-                check = count << ((visits + CHECK) // count).bit_length()
+                check = count * 4 ** math.ceil(((visits + CHECK) // count).bit_length() / 2)
                 yield pull(joint_arm, check - CHECK - visits, quiet=True)
                 seen, visits = (yield pull(joint_arm, CHECK)), check
                 if self.spoilt(seen.rewards.sum(), CHECK, bar):
