@@ -12,6 +12,7 @@ from unspoken.environment.draws import Draws
 from unspoken.environment.engine.play_rounds import BLOCKED, FULL, REACHED
 from unspoken.environment.engine.rules import Rules
 from unspoken.environment.engine.tables import Block, Book, open_book
+from unspoken.environment.in_step import OutOfStepError, differing_cell
 from unspoken.environment.metrics import Metrics, curve_rounds, read_records
 from unspoken.environment.outcome import Outcome
 from unspoken.environment.world.game import Game
@@ -38,10 +39,6 @@ class DivergenceError(Exception):
     def __init__(self, trial: int, round: int) -> None:
         super().__init__(f"trial {trial}, round {round}")
         self.trial, self.round = trial, round
-
-
-class OutOfStepError(Exception):
-    """A player of a team in step gave other orders than this one, its argument."""
 
 
 class Match:
@@ -149,7 +146,7 @@ class Match:
             return
         if self._copied:
             if reply[:3] != self._copied[1][:3]:
-                raise OutOfStepError(self._copied[0])
+                raise self._out_of_step(wake, reply, *self._copied)
             return
         if self._in_step:
             self._copied, player = (player, reply), self._slotted[0]
@@ -199,6 +196,12 @@ class Match:
             signals=scores["signals"],
             player_seconds=list(self._seconds.values()),
         )
+
+    def _out_of_step(self, wake: Wake, reply: Reply, other: int, others_reply: Reply) -> OutOfStepError:
+        if (cell := differing_cell(reply, others_reply, len(self.book.cells))) is None:
+            return OutOfStepError(other, wake.round, None)
+        index = cell // self.game.states
+        return OutOfStepError(other, int(self.book.clocks["round"][index]), self.trials[index])
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
         game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from unspoken.environment.match import Match, OutOfStepError
+from unspoken.environment.in_step import OutOfStepError
+from unspoken.environment.match import Match
 from unspoken.environment.world.game import Game
 from unspoken.environment.world.information import Information, brief
 from unspoken.protocol.briefing import pack_briefings
 from unspoken.protocol.link import Link, LinkError
 from unspoken.protocol.messages import Failure, ProtocolError, Ready, Reply, Start, Wake, decode, encode, expect
-
-_OUT_OF_STEP = (
-    "it chose otherwise than player {}, although its class is `in_step`: it promises that on a common reward all "
-    "players choose alike. If it uses its own number or private seed, set in_step = False in the class"
-)
 
 
 class PlayerError(Exception):
@@ -73,7 +69,7 @@ def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
         except (LinkError, ProtocolError) as error:
             raise PlayerError(player, wake.round, _cause(error)) from None
         except OutOfStepError as error:
-            raise PlayerError(player, wake.round, _OUT_OF_STEP.format(*error.args)) from None
+            raise PlayerError(player, error.round, str(error), error.trial) from None
         watcher.replied(player, wake, reply)
 
     while not match.finished:

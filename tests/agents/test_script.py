@@ -9,6 +9,7 @@ from tests.agents.random_games import assert_lockstep_agrees, random_game
 from tests.support import LATENT, SMALL, digests, experiment, play, unspoken, write
 from unspoken.agents import GroupAgent, Orders, Script, pull, pull_own, round_begins, someone_deviates
 from unspoken.agents.estimators import Intervals
+from unspoken.environment.world.seeds import player_seed
 from unspoken.launch import TeamError, check_agent, run, verify
 
 LISTINGS = Path(__file__).with_name("listings.py")
@@ -213,3 +214,20 @@ def test_a_copy_of_a_built_in_plays_as_it_does(name, here):
     assert unspoken("init", "--from", name, cwd=here).returncode == 0
     copy, original = digests(play(here / "experiment.toml", rounds=3000, trials=2)).values()
     assert copy == original
+
+
+def test_a_broken_promise_to_stay_in_step_names_its_trial_and_round():
+    class Strays(Script):
+        problem, in_step = "A", True
+
+        def __init__(self, briefing, seed):
+            self.strays = briefing.shared_seed == seed
+
+        def play(self, state):
+            yield pull(0, 70 if self.strays else 20)
+            yield pull(self.briefing.player * self.strays, 20)
+            return 0
+
+    team = {"algorithm": Strays, "params": {"seed": player_seed("1", "shared", 2)}}
+    with pytest.raises(TeamError, match="player 1 failed in round 70 of trial 2: it chose otherwise than player 0"):
+        play(experiment(SMALL, team), in_process=True)

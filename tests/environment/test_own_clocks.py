@@ -5,7 +5,8 @@ import pytest
 
 from tests.environment.games import drive, make_game, reply
 from tests.environment.test_blindness import ARMS, STATES, STEPS, random_terms, subject
-from unspoken.environment.match import Match, OutOfStepError
+from unspoken.environment.in_step import OutOfStepError
+from unspoken.environment.match import Match
 from unspoken.environment.world.nature import Chaser, Uniform
 from unspoken.protocol.orders import FOREVER, Orders
 
