@@ -77,7 +77,10 @@ def one_line() -> Checked:
     def tidy(value: Any) -> Any:
         return str(value).strip() if isinstance(value, str | os.PathLike) else value
 
-    return Checked(must_be("one line of text, in quotes"), Strict(), MinLen(1), Predicate(str.isprintable), tidy=tidy)
+    def is_printable(text: str) -> bool:  # joiners belong to emoji, and to scripts such as Persian
+        return text.replace("\u200c", "").replace("\u200d", "").isprintable()
+
+    return Checked(must_be("one line of text, in quotes"), Strict(), MinLen(1), Predicate(is_printable), tidy=tidy)
 
 
 def such_as(example: str) -> Checked:

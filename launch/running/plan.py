@@ -99,7 +99,7 @@ def group_size(task: Task, jobs: int) -> int:
     # Below about ten trials, a smaller group makes as many exchanges and so finishes no sooner.
     groups = math.ceil(trials / max(1, min(fits, max(10, minute // game.rounds))))
     # Another group costs half a second to start, so only longer runs are split to keep every job busy.
-    if task.work > minute // (10 if roster.settles else 50):
+    if task.work > minute // (10 if roster.settles else 50 if slow or game.states > 1 else 25):
         busy = max(1, min(jobs, trials // (10 if slow or roster.in_step else 5)))
         groups = math.ceil(groups / busy) * busy
     return math.ceil(trials / groups)

@@ -14,7 +14,7 @@ from unspoken.agents.runtime.adapters.formula import Formula
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.orders import COUNT, CURVED_FIELDS, LOW, LOW_SLOPE, OPEN, TOTAL
 
-STRETCHES = 12  # of equal length, over the visits for which the leader would last if its mean stayed as it is
+STRETCHES = 16  # of equal length, over the visits for which the leader would last if its mean stayed as it is
 _STEPS, _OPEN = np.arange(1.0, STRETCHES + 1), np.array(OPEN)
 _WORTHWHILE = 16  # visits
 

@@ -204,3 +204,8 @@ def test_switches_are_off_unless_given():
             "reuse": (),
             **expected,
         }
+
+
+def test_a_name_may_hold_joiners():
+    name = "👨\u200d💻 می\u200cروم"
+    assert play(experiment(SMALL, {"name": name, "algorithm": "random"}), in_process=True).teams == [name]
