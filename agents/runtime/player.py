@@ -81,12 +81,6 @@ class Player:
         ahead = read_array(wake.clocks, "<i8").item(trial) - wake.round if wake.clocks and trial >= 0 else 0
         return encode(Failure(round + ahead, trial, cause))
 
-    def adopt_generators(self) -> bool:
-        """If it may not draw from the global generators, watch them as they are now. Returns whether that is so."""
-        if self._sharing:
-            self._sharing.adopt_generators()
-        return self._sharing is not None
-
     def close(self) -> None:
         self._modules.close()
 

@@ -67,9 +67,6 @@ class SharingCheck:
             self._owners.add(kind.__module__)
             self._hold(f"{kind.__name__}.", kind)
 
-    def adopt_generators(self) -> None:
-        self._generators = generator_states()
-
     def check_often(self) -> None:
         """Call it after each wake. It checks as their count doubles, and in between for a small share of the time."""
         self._wakes += 1

@@ -35,7 +35,6 @@ class InProcessPlayer:
         self._member, self._replies = member, deque[bytes]()
         self._player: Player | None = None
         self._generators: _Generators | None = None
-        self._never_draws = False
 
     def send(self, data: bytes) -> None:
         message = decode(data)
@@ -47,18 +46,11 @@ class InProcessPlayer:
         elif self._member.code and self._member.code.is_built_in:
             self._replies.append(self._player.answer(expect(message, Wake)))
         else:
-            self._replies.append(self._answer_apart(self._player, expect(message, Wake)))
-
-    def _answer_apart(self, player: Player, wake: Wake) -> bytes:
-        """With its own folder and global generators, as in a process of its own. Swapping those is slow."""
-        folder = self._member.folder
-        with chdir(folder) if folder and os.path.isdir(folder) else nullcontext():
-            if self._never_draws:
-                return player.answer(wake)
-            outside, reply = _swap_generators(self._generators), player.answer(wake)
-        self._generators = _swap_generators(outside)
-        self._never_draws = player.adopt_generators()
-        return reply
+            # Each player keeps its own global generators and folder, as it would in a process of its own.
+            outside, folder = _swap_generators(self._generators), self._member.folder
+            with chdir(folder) if folder and os.path.isdir(folder) else nullcontext():
+                self._replies.append(self._player.answer(expect(message, Wake)))
+            self._generators = _swap_generators(outside)
 
     def receive(self) -> bytes:
         return self._replies.popleft()
