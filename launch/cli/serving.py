@@ -10,6 +10,7 @@ import click
 from unspoken.launch.cli import flags
 from unspoken.launch.cli.output import play_and_show
 from unspoken.launch.errors import InputError
+from unspoken.launch.projector.pace import FASTEST, SLOWEST
 
 if TYPE_CHECKING:
     from unspoken.launch.experiments.study import Study
@@ -33,7 +34,7 @@ _LOOPBACK, _PAGE_PACE = "127.0.0.1:0", 20.0
 )
 @click.option("--advertise", metavar="HOST", help="The name under which the players reach this machine.")
 @click.option(
-    "--pace", type=click.FloatRange(0.01, 1e6), metavar="N", help="One trial at a time, at N rounds a second."
+    "--pace", type=click.FloatRange(SLOWEST, FASTEST), metavar="N", help="One trial at a time, at N rounds a second."
 )
 @click.option("--web", is_flag=True, help="Show the game on a live page, by default at --pace 20.")
 @click.option("--web-bind", metavar="HOST:PORT", help="Where that page listens.  [default: loopback, on a free port]")

@@ -155,7 +155,6 @@ class ServerScreen(Screen, ServerView):
         if signalling := [player for player in players if match.signals(player, index, round)]:
             who = [player for player in signalling if player in deviators] or signalling
             names = f"player{'s' * (len(who) > 1)} {', '.join(map(str, who))}"
-            names = f"player{'s' * (len(who) > 1)} {', '.join(map(str, who))}"
             return f"{where}: signal by {names}, so {arms_text(played)} was played"
         meant = " / ".join(map(arms_text, intentions))
         return f"{where}: miscoordination, intending {meant} and playing {arms_text(played)}"
