@@ -71,6 +71,12 @@ def starting_early() -> Iterator[None]:
                 _start_early(import_path())
         yield
     finally:
-        while _waiting:
+        dismiss_waiting()
+
+
+def dismiss_waiting() -> None:
+    """End those that were started early and that the first game did not need."""
+    with suppress(IndexError):
+        while True:
             with _waiting.pop()[1] as process:
                 process.kill()

@@ -253,8 +253,10 @@ function replay(film) {
 
 function live() {
   const base = location.pathname.replace(/\/?$/, "/");
+  const unanswered = [];  // commands, which an answer to an earlier request must not undo
   let film = null, asking = Promise.resolve();
   function show() {
+    Object.assign(film.control, ...unanswered);
     if (film.scene) draw(film, film.frames, null, film.control.paused || film.over ? 0 : film.control.rate);
     drawControls(film.control);
     $("stops").checked = film.control.stops;
@@ -268,10 +270,14 @@ function live() {
     } catch {
       if (!film?.over) $("notes").textContent = "The server does not answer. If it was started again, it has printed a new address.";
       return;
+    } finally {
+      if (name === "control") unanswered.shift();
     }
     show();
   }));
   function send(command) {
+    if (!film) return;
+    unanswered.push(command);
     Object.assign(film.control, command);
     ask("control", { method: "POST", body: JSON.stringify(command) });
   }

@@ -14,6 +14,7 @@ from unspoken.environment.match import Match
 from unspoken.environment.server import PlayerError, Watcher, greet, serve, starts
 from unspoken.environment.world.nature import NatureError
 from unspoken.launch.players.in_process import InProcessPlayer
+from unspoken.launch.players.interpreters import dismiss_waiting
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.players.roster import code_digest
 from unspoken.launch.running.pacing import Pacer, TooSlowError
@@ -62,6 +63,7 @@ def local_players(task: Task, folder: Path, stop: threading.Event | None = None)
                 else:
                     process = PlayerProcess(member, task.roster.files, task.hidden, task.options, stop=stop)
                     players.append(stack.enter_context(process))
+            dismiss_waiting()
             yield players
     finally:
         for number, player in enumerate(players):

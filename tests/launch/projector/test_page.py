@@ -86,6 +86,22 @@ def test_a_presenter_pauses_steps_and_paces_the_game_without_changing_it(browser
     assert list(map(float, legend[1::2])) == pytest.approx([series.final_regret[0] for series in served], rel=0.01)
 
 
+def test_a_late_answer_does_not_undo_what_the_presenter_has_just_set(browser, here):
+    with Table(here) as room, visiting(browser, url_of(room.serve(experiment(GAME, "mucb"), "--web"))) as page:
+        expect(page.locator("#banner")).to_have_text("0 of 2 seats taken")
+        held = []
+        page.route(re.compile("/(film|control)$"), lambda route: held.append(route))
+        wait_for(lambda: page.wait_for_timeout(10) or held)
+        page.check("#stops")
+        page.click("#play")
+        held.pop().continue_()  # the poll that was under way, which knows of neither
+        wait_for(lambda: page.wait_for_timeout(10) or held)
+        assert held[0].request.url.endswith("/control")
+        assert page.is_checked("#stops")
+        assert page.text_content("#play") == "Play"
+        page.unroute_all(behavior="ignoreErrors")
+
+
 def test_the_page_needs_its_secret_and_stalled_browsers_hold_nothing_up(here):
     with Table(here) as room:
         server = room.serve(experiment(GAME, "mucb"), "--web", "--pace", "2000")

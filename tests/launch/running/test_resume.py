@@ -86,6 +86,8 @@ def test_a_kill_at_a_random_moment_resumes_to_the_same_results(seed, zoo, here):
 def test_ctrl_c_prints_one_line_and_leaves_no_process(seconds, zoo, here):
     team = {"algorithm": "zoo.py:Slow", "params": {"seconds": seconds}}
     with launched(here, GAME | {"rounds": 100_000, "team": [team]}, deadline=1000) as launcher:
+        # The second job's players are the last to start. No interpreter that was started early may idle beside them.
+        wait_for(lambda: any(len(descendants(worker)) == 2 for worker in members(launcher, "environment")))
         wait_for(lambda: len(members(launcher, "player")) == 4)
         family = descendants(launcher.pid)
         with pytest.raises(InputError, match="in use by a run that is still going"):
