@@ -50,6 +50,7 @@ class Match:
 
     A team `in_step` has a common reward, and has promised that its players give the same orders. Those then lapse
     together, so each trial can have its own clock: which trials are in a wake says nothing about another player.
+    One reply is then enough to `advance`, but the rest must be accepted before anyone is sent another wake.
     """
 
     def __init__(
@@ -73,8 +74,8 @@ class Match:
         self._custom = game.nature if isinstance(game.nature, Custom) and not replay else None
         self._stepping_from = 0 if self._custom else lockstep_from if watched and lockstep_from is not None else FOREVER
         self._stride = max(1, min(_REPORTS_PER_CHECK // len(trials), game.rounds))
-        self._world, self._in_step, self._own_clocks = self.draws.world, in_step, in_step and len(trials) > 1
-        self._copied: tuple[int, Reply] | None = None  # the first reply to a wake of a team in step
+        self._world, self.in_step, self._own_clocks = self.draws.world, in_step, in_step and len(trials) > 1
+        self._first: tuple[Wake, int, Reply] | None = None  # the first reply to a wake of a team in step
         self._slotted = self.players[:1] if in_step else self.players
         assert not in_step or (PROBLEMS[problem].common_reward and lockstep_from is None and not self._custom)
         if in_step and not replay:
@@ -98,10 +99,7 @@ class Match:
     def advance(self) -> list[tuple[int, Wake]]:
         """Play on, and return the (player, wake) pairs that are then owed, if any."""
         wakes = self._advance()
-        if self._in_step and wakes:
-            self._copied = None
-            return [(player, wakes[0][1]) for player in self.players]
-        return wakes
+        return [(player, wakes[0][1]) for player in self.players] if self.in_step and wakes else wakes
 
     def _advance(self) -> list[tuple[int, Wake]]:
         if self.round == self._block_end:
@@ -144,12 +142,12 @@ class Match:
             if reply.orders:
                 raise ProtocolError("orders were sent when none were asked for")
             return
-        if self._copied:
-            if reply[:3] != self._copied[1][:3]:
-                raise self._out_of_step(wake, reply, *self._copied)
+        if self._first and self._first[0] is wake:
+            if reply[:3] != self._first[2][:3]:
+                raise self._out_of_step(reply, *self._first)
             return
-        if self._in_step:
-            self._copied, player = (player, reply), self._slotted[0]
+        if self.in_step:
+            self._first, player = (wake, player, reply), self._slotted[0]
         if self._rules.place(player, reply):
             self._draw_noise(player)
 
@@ -197,15 +195,15 @@ class Match:
             player_seconds=list(self._seconds.values()),
         )
 
-    def _out_of_step(self, wake: Wake, reply: Reply, other: int, others_reply: Reply) -> OutOfStepError:
+    def _out_of_step(self, reply: Reply, wake: Wake, other: int, others_reply: Reply) -> OutOfStepError:
         if (cell := differing_cell(reply, others_reply, len(self.book.cells))) is None:
             return OutOfStepError(other, wake.round, None)
         index = cell // self.game.states
-        return OutOfStepError(other, int(self.book.clocks["round"][index]), self.trials[index])
+        return OutOfStepError(other, array("q", wake.clocks)[index] if wake.clocks else wake.round, self.trials[index])
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
         game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)
-        players, clocks = self._slotted, len(self.trials) if self._in_step else 1
+        players, clocks = self._slotted, len(self.trials) if self.in_step else 1
         book = open_book(
             self._world, game.states, len(players), clocks, self._curve_rounds, capacity, watched, shown.shows_draws
         )

@@ -56,6 +56,7 @@ def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
     """Play a match to its end. `links` lead to its players, in order, and they are ready."""
     link_to = dict(zip(match.players, links, strict=True))
     unanswered: dict[int, Wake] = {}
+    unchecked: list[int] = []
 
     def collect(player: int) -> None:
         wake = unanswered.pop(player)
@@ -75,6 +76,10 @@ def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
     while not match.finished:
         wakes = match.advance()
         watcher.paused(match)
+        if wakes and unchecked:
+            for player in unchecked:
+                collect(player)
+            unchecked = []
         encoded, data = None, b""
         for player, wake in wakes:
             if player in unanswered:
@@ -85,7 +90,10 @@ def serve(match: Match, links: Sequence[Link], watcher: Watcher) -> None:
                 link_to[player].send(data)
             except LinkError as error:
                 raise PlayerError(player, wake.round, _cause(error)) from None
-        # Play goes on while players digest a wake that asks for no orders.
+        if match.in_step and wakes and wakes[0][1].cells and not match.finished:
+            # Play goes on by the first reply, and nobody hears of that until the others have been found equal to it.
+            wakes, unchecked = wakes[:1], match.players[1:]
+        # It also goes on while players digest a wake that asks for no orders.
         for player, wake in wakes:
             if wake.cells or match.finished:
                 collect(player)
