@@ -25,12 +25,24 @@ _SIDES = np.array([-1.0, 0.0, 1.0])[:, None, None]
 
 
 class Arms(NamedTuple):
-    """`counts` and `totals` are (cells, joint arms). `rewards` are the least and the greatest so far."""
+    """The first three are (cells, joint arms), and `visits` (cells, 1). `rewards` are the least and greatest so far."""
 
     counts: Floats
     totals: Floats
-    visits: Ints
+    means: Floats
+    visits: Floats
     rewards: tuple[float, float]
+
+
+def leaders_of(formula: Formula, arms: Arms) -> tuple[Ints, Ints, Floats]:
+    """Each cell's leader, its place in a flat table of (cells, joint arms), and that table of indices."""
+    now = formula(arms.means, arms.counts, arms.visits)
+    leaders = now.argmax(axis=1)
+    places = np.arange(0, now.size, now.shape[1]) + leaders
+    if math.isnan(now.item(place := now.argmax())):
+        mean, count, visits = arms.means.item(place), arms.counts.item(place), arms.visits.item(place // now.shape[1])
+        raise RefusalError(f"its index({mean:.6g}, {count:.6g}, {visits:.6g}) is NaN")
+    return leaders, places, now
 
 
 def hold_leaders(
@@ -40,13 +52,9 @@ def hold_leaders(
 
     Where states are `crowded`, one of them soon needs a wake anyway, so short holds are not worth proving.
     """
-    rows, means, visits = np.arange(len(arms.visits)), arms.totals / arms.counts, arms.visits[:, None] + 0.0
-    now = formula(means, arms.counts, visits)
-    leaders = now.argmax(axis=1)
-    places = rows * now.shape[1] + leaders
+    (leaders, places, now), means, visits = leaders_of(formula, arms), arms.means, arms.visits
     mean, count, top = means.take(places)[:, None], arms.counts.take(places)[:, None], now.take(places)
-    if math.isnan(top.item(row := top.argmax())):
-        raise RefusalError(f"its index({mean.item(row):.6g}, {count.item(row):.6g}, {visits.item(row):.6g}) is NaN")
+    rows = np.arange(len(visits))
     now.put(places, -np.inf)
     if crowded:
         lasting = formula(mean, count + _WORTHWHILE, visits)[:, 0] > now.max(axis=1)

@@ -10,7 +10,7 @@ from unspoken.agents.grouped import GroupAgent, Observations, Request
 from unspoken.agents.index import Index
 from unspoken.agents.runtime.adapters.common_briefing import CommonBriefing, PerTrialError
 from unspoken.agents.runtime.adapters.formula import Formula
-from unspoken.agents.runtime.adapters.index_corridors import STRETCHES, Arms, hold_leaders
+from unspoken.agents.runtime.adapters.index_corridors import STRETCHES, Arms, hold_leaders, leaders_of
 from unspoken.protocol.arrays import Floats, Ints
 from unspoken.protocol.briefing import Briefing
 from unspoken.protocol.orders import CURVED_FIELDS, OPEN, Orders
@@ -18,6 +18,7 @@ from unspoken.protocol.problems import COLLISION_PROBLEMS
 
 _ELEMENTS_AT_ONCE = 2**16
 _CROWD = 8
+_PATIENCE = 15  # once holds were not worth proving, the requests that pass before they are tried again
 
 
 class IndexAgent(GroupAgent):
@@ -30,7 +31,7 @@ class IndexAgent(GroupAgent):
         self._rewards = math.inf, -math.inf  # the least and the greatest so far
         self._formulas: dict[int | None, Formula] = {}
         self._audited: dict[int | None, int] = {}
-        self._per_trial = False
+        self._per_trial, self._untried = False, 0
         # Players who share their arms would collide for ever if all numbered them alike.
         self._arms: Ints | None = None
         if self.briefing.problem in COLLISION_PROBLEMS:
@@ -93,14 +94,20 @@ class IndexAgent(GroupAgent):
 
     def _hold_some(self, trial: int | None, cells: Ints, visits: Ints) -> tuple[Ints, Ints | int, Floats | None]:
         formula = self._formulas.get(trial) or self._formulas.setdefault(trial, Formula(self._make(trial)))
-        arms = Arms(self._counts.take(cells, axis=0), self._totals.take(cells, axis=0), visits, self._rewards)
+        counts, totals = self._counts.take(cells, axis=0), self._totals.take(cells, axis=0)
+        arms = Arms(counts, totals, totals / counts, visits[:, None] + 0.0, self._rewards)
         most = visits.item(oldest := visits.argmax())
         if 2 * most > (audited := self._audited.get(trial, self.joint_arms.count)) < self.briefing.rounds:
-            reach, counts = min(3 * most, self.briefing.rounds), arms.counts[oldest]
-            formula.audit(arms.totals[oldest] / counts, counts, range(audited, reach), self._rewards)
+            reach = min(3 * most, self.briefing.rounds)
+            formula.audit(arms.means[oldest], counts[oldest], range(audited, reach), self._rewards)
             audited = self._audited[trial] = reach
         crowded = self.briefing.states >= _CROWD and len(cells) >= _CROWD
-        return hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most), crowded)
+        if crowded and self._untried:
+            self._untried -= 1
+            return leaders_of(formula, arms)[0], 1, None
+        held = hold_leaders(formula, arms, self.briefing.sigma, min(most, audited - most), crowded)
+        self._untried = _PATIENCE if held[2] is None else 0
+        return held
 
     def _make(self, trial: int | None) -> Index:
         briefing = CommonBriefing(**vars(self.briefing)) if trial is None else self.briefings[trial]
