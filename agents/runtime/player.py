@@ -147,7 +147,8 @@ def _own_code(code: Code, kind: type, estimator: type | None) -> tuple[set[str],
     classes = [base for base in kind.__mro__ if issubclass(base, Agent | Script | Index)] + [*filter(None, [estimator])]
     classes = [base for base in classes if not base.__module__.startswith("unspoken.")]
     by_name = code.pickled is None and not (code.estimator and code.estimator.pickled)
-    packages = {base.__module__.partition(".")[0] for base in classes if by_name} - sys.stdlib_module_names
+    installed = [base.__module__ for base in classes if by_name and base.__module__ not in code.sources]
+    packages = {module.partition(".")[0] for module in installed} - sys.stdlib_module_names
     return {*code.sources, *(name for name in list(sys.modules) if name.partition(".")[0] in packages)}, classes
 
 

@@ -1,5 +1,9 @@
 """Trials that share a process play as they would apart, or the run stops."""
 
+import sys
+import time
+import types
+
 import numpy as np
 import pytest
 
@@ -100,3 +104,24 @@ def test_a_grouped_agent_and_a_class_from_a_script_are_watched_too():
 
     with pytest.raises(TeamError, match=r"(?s)Grouped.*global generator.*Counting.*changes `Counting.count`"):
         play(experiment(SMALL, Grouped, Counting), jobs=1)
+
+
+def test_in_process_the_launchers_other_modules_of_the_agents_package_are_not_watched(here, monkeypatch):
+    class Clock:
+        def __reduce__(self):
+            return int, (time.perf_counter_ns(),)
+
+    monkeypatch.setitem(sys.modules, "lab.timing", timing := types.ModuleType("lab.timing"))
+    timing.clock = Clock()
+    write(here / "lab" / "__init__.py", "")
+    write(
+        here / "lab" / "rule.py",
+        """
+        from unspoken.agents import Script
+
+        class First(Script):
+            def play(self, state):
+                return 0
+        """,
+    )
+    assert len(play(experiment(SMALL, "lab/rule.py:First"), in_process=True).series[0].digests) == 3
