@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from tests.benchmarks.agnostic import AGNOSTIC
+from tests.benchmarks.features import features
 from tests.benchmarks.games import FIGURE_1, STUDENT
 from tests.benchmarks.profiling import play_profile
 from tests.benchmarks.timing import (
+    LISTINGS,
     SCRATCH,
     baseline,
     beside,
@@ -44,7 +46,6 @@ NORMAL = STUDENT | {"rewards": FIGURE_1["rewards"]}
 BUILT_INS = TWELVE | {"multiple-k-ucb": FIGURE_1} | dict.fromkeys(("mucb", "mucb-intervals", "mdsee", "random"), NORMAL)
 WIDE = FIGURE_1 | {"rewards": FIGURE_1["rewards"] | {"sigma": 1}}
 COINS = STUDENT | {"rewards": {"means": "uniform", "noise": "bernoulli"}}
-LISTINGS = Path(__file__).parents[1] / "agents" / "listings.py"
 PLAIN = Path(__file__).with_name("plain_agents.py")
 BASELINES = {
     "the limit": ("limit", 10, 10**6),
@@ -327,7 +328,7 @@ def afterwards():
 
 
 USUAL = baselines, algorithms, own_rules, own_scripts, every_round, start_up, interfaces, afterwards
-LONG = slowest, collisions, sandbox, memory, thousand, scaling, worlds, profile
+LONG = features, slowest, collisions, sandbox, memory, thousand, scaling, worlds, profile
 
 if __name__ == "__main__":
     try:

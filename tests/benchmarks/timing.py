@@ -15,6 +15,7 @@ from pathlib import Path
 from tests.support import COMMAND, command_line, descendants, experiment, write
 
 SCRATCH = Path(tempfile.mkdtemp(prefix="unspoken-bench-"))
+LISTINGS = Path(__file__).parents[1] / "agents" / "listings.py"
 _numbers = itertools.count()
 
 

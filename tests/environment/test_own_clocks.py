@@ -7,7 +7,9 @@ from tests.environment.games import drive, make_game, reply
 from tests.environment.test_blindness import ARMS, STATES, STEPS, random_terms, subject
 from unspoken.environment.in_step import OutOfStepError
 from unspoken.environment.match import Match
+from unspoken.environment.server import PlayerError, Watcher, serve
 from unspoken.environment.world.nature import Chaser, Uniform
+from unspoken.protocol.messages import decode, encode
 from unspoken.protocol.orders import FOREVER, Orders
 
 TRIALS = range(4)
@@ -81,6 +83,33 @@ def test_a_partner_who_orders_otherwise_ends_the_team_before_any_message_differs
         play()
     assert len(received) > 30
     assert received == faithful[: len(received)]
+
+
+class StrayingLink:
+    """A player who follows `answer` until it has had `faithful_for` wakes."""
+
+    def __init__(self, answer, faithful_for):
+        self.wakes, self._answer, self._faithful_for = [], answer, faithful_for
+
+    def send(self, data):
+        self.wakes.append(decode(data))
+
+    def receive(self):
+        orders = self._answer(self.wakes[-1]) if self.wakes[-1].states else None
+        if orders and len(self.wakes) > self._faithful_for:
+            orders = orders._replace(visits=orders.visits + 1)
+        return encode(reply(orders))
+
+
+@pytest.mark.parametrize("straying", range(3))
+def test_play_goes_on_by_the_first_reply_but_nobody_hears_of_it_before_all_agree(straying):
+    faithful = drive(match_of(0), [chaotic(0) for _ in ARMS])[0]
+    first_astray = next(number for number in range(30, 99) if faithful[number].states)
+    links = [StrayingLink(chaotic(0), 30 if player == straying else FOREVER) for player in range(3)]
+    with pytest.raises(PlayerError, match="chose otherwise than player 0") as raised:
+        serve(match_of(0), links, Watcher())
+    assert all(link.wakes == faithful[: first_astray + 1] for link in links)
+    assert raised.value.round == rounds_of(faithful[first_astray])[raised.value.trial]
 
 
 @pytest.mark.parametrize("seed", range(2))
