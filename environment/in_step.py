@@ -9,10 +9,12 @@ from unspoken.protocol.orders import CELL, HEAD, OPEN, count_orders
 class OutOfStepError(Exception):
     """`trial` is None where no one trial is to blame."""
 
-    def __init__(self, other: int, round: int, trial: int | None) -> None:
+    def __init__(self, other: int, round: int, trial: int | None, state: int | None = None) -> None:
         super().__init__(
-            f"it chose otherwise than player {other}, although its class is `in_step`, which promises that all players "
-            "name the same joint arms. If it uses its own number, its private seed or `pull_own`, set in_step = False"
+            f"it and player {other} chose differently{'' if state is None else f' in state {state}'}, although their "
+            "class is `in_step`, which promises that all players make the same pulls, of the same length. If it uses "
+            "its own number, its private seed or `pull_own`, set in_step = False, and `unspoken trace` can then show "
+            "the run"
         )
         self.round, self.trial = round, trial
 

@@ -198,8 +198,9 @@ class Match:
     def _out_of_step(self, reply: Reply, wake: Wake, other: int, others_reply: Reply) -> OutOfStepError:
         if (cell := differing_cell(reply, others_reply, len(self.book.cells))) is None:
             return OutOfStepError(other, wake.round, None)
-        index = cell // self.game.states
-        return OutOfStepError(other, array("q", wake.clocks)[index] if wake.clocks else wake.round, self.trials[index])
+        index, state = divmod(cell, self.game.states)
+        round = array("q", wake.clocks)[index] if wake.clocks else wake.round
+        return OutOfStepError(other, round, self.trials[index], state if self.game.states > 1 else None)
 
     def _open_book(self, problem: str, lockstep_from: int | None, watched: bool) -> Book:
         game, shown, capacity = self.game, PROBLEMS[problem], _REPORTS_PER_WAKE + self._stride * len(self.trials)

@@ -7,7 +7,7 @@ import importlib.util
 import linecache
 import pickle
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
@@ -50,9 +50,12 @@ class Code:
         return not (self.sources or self.estimator) and self.module.startswith("unspoken.")
 
     @contextmanager
-    def importable(self) -> Iterator[None]:
-        """Within the block, the local modules are imported afresh from `sources`."""
-        importer = _Importer(self.sources)
+    def importable(self, imported: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Within the block, the local modules are imported afresh from `sources`.
+
+        `imported` is called after each, unless another is still being imported.
+        """
+        importer = _Importer(self.sources, imported)
         shadowed = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
         sys.meta_path.insert(0, importer)
         try:
@@ -64,9 +67,9 @@ class Code:
             sys.modules.update(shadowed)
 
     @contextmanager
-    def loaded(self) -> Iterator[Any]:
+    def loaded(self, imported: Callable[[], None] = lambda: None) -> Iterator[Any]:
         """The class. Its local modules stay importable within the block."""
-        with self.importable():
+        with self.importable(imported):
             yield self.load()
 
     def load(self) -> Any:
@@ -91,8 +94,8 @@ def _remember(filename: str, lines: list[str]) -> None:
 
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
-    def __init__(self, sources: Mapping[str, Source]) -> None:
-        self._sources = sources
+    def __init__(self, sources: Mapping[str, Source], imported: Callable[[], None]) -> None:
+        self._sources, self._imported, self._depth = sources, imported, 0
         for source in sources.values():
             if source.text is not None:
                 _remember(source.filename, importlib.util.decode_source(source.text).splitlines(keepends=True))
@@ -107,5 +110,11 @@ class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         source = self._sources[module.__name__]
-        if source.text is not None:
-            exec(compile(source.text, source.filename, "exec", dont_inherit=True), module.__dict__)
+        self._depth += 1
+        try:
+            if source.text is not None:
+                exec(compile(source.text, source.filename, "exec", dont_inherit=True), module.__dict__)
+        finally:
+            self._depth -= 1
+        if not self._depth:
+            self._imported()

@@ -89,7 +89,7 @@ class Player:
         if not self._code.is_built_in:
             seed_generators(self._briefings[0].private_seed)
         seeded = generator_states() if self._watching else {}
-        kind = self._modules.enter_context(self._code.loaded())
+        kind = self._modules.enter_context(self._code.loaded(self._imported))
         self._estimator = self._code.estimator and self._code.estimator.load()
         if self._watching:
             self._check_import(seeded)
@@ -104,6 +104,11 @@ class Player:
         self._cpu_at_load = time.process_time()
         return self._adapter
 
+    def _imported(self) -> None:
+        """A module that is imported during play is watched from before any trial can change it."""
+        if self._sharing:
+            self._sharing.check()
+
     def _seconds_spent(self) -> float:
         """The CPU clock is too slow to read at every wake, but it bounds what waiting for a core adds to the other."""
         return min(self._seconds, time.process_time() - self._cpu_at_load)
@@ -111,7 +116,7 @@ class Player:
     def _params_of(self, trial: int) -> dict[str, Any]:
         """Each trial has its own copy."""
         if self._sharing and trial == 1:
-            self._sharing.check()  # it takes in the modules that the first trial has imported
+            self._sharing.check()  # before a second trial could undo what the first has changed
         params = copy.deepcopy(dict(self._params)) if self._params else {}
         return params | {"estimator": self._estimator} if self._estimator else params
 

@@ -33,7 +33,7 @@ class SharingError(Exception):
 
     def __init__(self, what: str, remedy: str) -> None:
         super().__init__(
-            f"its agent {what}, {SHARED}, so they could affect each other. "
+            f"its agent {what}, {SHARED}, so they could affect each other. That may have begun in an earlier round. "
             f"{remedy}, or set `groupable = False` in its class to give each trial a process of its own"
         )
 

@@ -85,6 +85,6 @@ class Declared(Private):
 
 
 def test_an_index_that_differs_between_players_must_say_so():
-    with pytest.raises(TeamError, match=r"player 1 failed .* otherwise than player 0.* set in_step = False"):
+    with pytest.raises(TeamError, match=r"player 1 failed .* player 0 chose differently.* set in_step = False"):
         play(experiment(SMALL, Private), in_process=True)
     assert_lockstep_agrees(experiment(SMALL, Declared), group_size=3)

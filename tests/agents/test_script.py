@@ -229,5 +229,5 @@ def test_a_broken_promise_to_stay_in_step_names_its_trial_and_round():
             return 0
 
     team = {"algorithm": Strays, "params": {"seed": player_seed("1", "shared", 2)}}
-    with pytest.raises(TeamError, match="player 1 failed in round 70 of trial 2: it chose otherwise than player 0"):
+    with pytest.raises(TeamError, match="player 1 failed in round 70 of trial 2: it and player 0 chose differently, a"):
         play(experiment(SMALL, team), in_process=True)

@@ -106,7 +106,7 @@ def test_play_goes_on_by_the_first_reply_but_nobody_hears_of_it_before_all_agree
     faithful = drive(match_of(0), [chaotic(0) for _ in ARMS])[0]
     first_astray = next(number for number in range(30, 99) if faithful[number].states)
     links = [StrayingLink(chaotic(0), 30 if player == straying else FOREVER) for player in range(3)]
-    with pytest.raises(PlayerError, match="chose otherwise than player 0") as raised:
+    with pytest.raises(PlayerError, match="it and player 0 chose differently in state") as raised:
         serve(match_of(0), links, Watcher())
     assert all(link.wakes == faithful[: first_astray + 1] for link in links)
     assert raised.value.round == rounds_of(faithful[first_astray])[raised.value.trial]

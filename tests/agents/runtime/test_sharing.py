@@ -36,7 +36,8 @@ GAME = experiment(SMALL, {"algorithm": "mine.py:Mine", "params": {"table": [0]}}
 
 
 def agent(here, top="", inside="", act="pass"):
-    write(here / "helper.py", "made = []")
+    write(here / "helper.py", "made = []\nimport inner\nmade.append(inner.FIRST)")
+    write(here / "inner.py", "FIRST = 1")
     write(here / "mine.py", AGENT.format(top=top, inside=inside, act=act))
 
 
@@ -55,6 +56,7 @@ def agent(here, top="", inside="", act="pass"):
         ({"act": "self.memory.append(state)"}, "changes `__init__: memory`"),
         ({"top": "@functools.cache\ndef tables(n): return np.zeros(n)", "act": "tables(2)[0] += 1"}, "changes `tables"),
         ({"act": "import helper; helper.made += [self] * (self.reward == 0)"}, "changes `made`"),
+        ({"act": "import helper; helper.made[:] = [0]"}, "changes `made`"),
         ({"top": "kept = __import__('threading').local()", "act": "kept.reward = self.reward"}, "changes `kept`"),
         ({"top": "kept = __import__('contextvars').ContextVar('')", "act": "kept.set(state)"}, "changes `kept`"),
         ({"top": "flag = [0]", "act": "self.table[0] += 1; flag[0] = int(self.table[0] == 6)"}, "changes `flag`"),
@@ -79,8 +81,9 @@ def test_shared_state_stops_the_run_and_names_groupable(parts, named, here):
         {"top": "@functools.cache\ndef grid(n): return np.arange(n)", "act": "grid(int(9 * abs(self.reward)))"},
         {"inside": "@functools.lru_cache(99)\n    def half(self, x): return [x / 2]", "act": "self.half(self.reward)"},
         {"top": "log, word = logging.getLogger('mine'), re.compile('a')", "act": "log.debug(word.match('a'))"},
+        {"act": "import helper; self.reward *= helper.made[0]"},
     ],
-    ids=["params", "seeded at import", "cached function", "cached method", "library objects"],
+    ids=["params", "seeded at import", "cached function", "cached method", "library objects", "imported late"],
 )
 def test_what_is_harmless_plays_as_separate_trials_do(parts, here):
     agent(here, **parts)
