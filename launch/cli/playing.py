@@ -25,7 +25,7 @@ def run(experiment: str, **settings: Any) -> None:
     """Play EXPERIMENT, a TOML file or the name of a bundled one."""
     from unspoken.launch.players.interpreters import starting_early
 
-    with nullcontext() if settings["in_process"] or settings["cluster"] else starting_early():
+    with nullcontext() if settings["in_process"] or settings["cluster"] else starting_early(3):
         from unspoken.launch import api
         from unspoken.launch.cli.progress import ShownProgress
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -20,7 +21,6 @@ _FIXED = {
     # Threads that a library starts at import would be outside the sandbox, and their sums are not reproducible.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"),
 }
-_EARLY = 3
 
 _waiting: list[tuple[list[str], Interpreter]] = []  # with the import path that each was given
 
@@ -28,7 +28,7 @@ _waiting: list[tuple[list[str], Interpreter]] = []  # with the import path that 
 def interpreter(path: list[str], logged: bool, own_group: bool, again: bool) -> Interpreter:
     """With `logged`, its output is piped. In a process group of its own, it does not hear Ctrl-C.
 
-    With `again` it is not for a game, so one that was started early is replaced.
+    With `again` another will be wanted after it, so one that was started early is replaced.
     """
     if logged and own_group and _waiting and _waiting[0][0] == path:
         with suppress(IndexError, OSError):  # another thread was quicker, or it has died
@@ -55,27 +55,29 @@ def _start(path: list[str], logged: bool, own_group: bool) -> Interpreter:
 
 
 def _start_early(path: list[str]) -> None:
-    """It stays off one core, which is left to the launcher."""
-    cores = os.sched_getaffinity(0)
+    """It stays off one core, which is left to the launcher. It would die with any thread but the main one."""
+    if sys.platform != "linux" or threading.current_thread() is not threading.main_thread():
+        return
+    if len(cores := os.sched_getaffinity(0)) == 1:
+        return
     with suppress(OSError):
         _waiting.append((path, process := _start(path, logged=True, own_group=True)))
         os.sched_setaffinity(process.pid, cores - {min(cores)})
 
 
 @contextmanager
-def starting_early() -> Iterator[None]:
-    """Have the first players do their imports on other cores, while this process does its own."""
+def starting_early(count: int) -> Iterator[None]:
+    """Have the next players do their imports on other cores, while this process is busy with something else."""
     try:
-        if sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1:
-            for _ in range(_EARLY):
-                _start_early(import_path())
+        for _ in range(count):
+            _start_early(import_path())
         yield
     finally:
         dismiss_waiting()
 
 
 def dismiss_waiting() -> None:
-    """End those that were started early and that the first game did not need."""
+    """End those that were started early and are not needed."""
     with suppress(IndexError):
         while True:
             with _waiting.pop()[1] as process:

@@ -62,6 +62,7 @@ class PlayerProcess:
         options: Options,
         *,
         inspect: Inspection | None = None,
+        replaying: bool = False,
         pause_at: int | None = None,
         watch_sharing: bool = True,
         while_waiting: Callable[[], None] = lambda: None,
@@ -77,7 +78,8 @@ class PlayerProcess:
             self._rendezvous = stack.enter_context(ExitStack())
             address, keys = self._bind()
             path = import_path()
-            self._process = interpreter(path, pause_at is None, own_group=bool(stop or inspect), again=bool(inspect))
+            again = bool(inspect) or (replaying and pause_at is None)
+            self._process = interpreter(path, pause_at is None, own_group=bool(stop) or again, again=again)
             self._log = BoundedLog(self._process.stdout) if self._process.stdout else None
             stack.push(self._end)
             confinement = None

@@ -90,6 +90,7 @@ class Replayer:
             files,
             hidden,
             options,
+            replaying=True,
             pause_at=watch_from if debug else None,
             watch_sharing=watch_sharing,
         ) as process:

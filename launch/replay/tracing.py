@@ -13,6 +13,7 @@ from unspoken.launch.errors import InputError, RunError, suggest
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.formatting import TextTable, figure_text
 from unspoken.launch.options import Options
+from unspoken.launch.players.interpreters import starting_early
 from unspoken.launch.players.process import PlayerProcess
 from unspoken.launch.replay.costliest import costliest_stretch
 from unspoken.launch.replay.replayer import Replayer
@@ -90,6 +91,7 @@ def costliest_start(results: SavedRun, group: Group, trial: int) -> tuple[int, s
     return max(0, stretch.start - _LEAD_IN), remark * bool(stretch)
 
 
+@starting_early(2)
 def trace_players(
     results: SavedRun,
     replayer: Replayer,

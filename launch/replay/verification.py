@@ -15,6 +15,7 @@ from unspoken.launch.errors import InputError
 from unspoken.launch.experiments.secrecy import is_guessable
 from unspoken.launch.formatting import TextTable, aligned
 from unspoken.launch.options import Options
+from unspoken.launch.players.interpreters import starting_early
 from unspoken.launch.replay.diagnosis import FOREIGN, diagnose, is_recorded, other_python
 from unspoken.launch.replay.replayer import Replayer
 from unspoken.launch.storage.csv_files import altered_tables
@@ -73,6 +74,7 @@ class Verification:
         return "\n".join([*lines, *self.problems, *self.notes, ending])
 
 
+@starting_early(2)  # those that wait hold no agent's code yet, so each replay is still alone
 def verify_folder(
     path: Path,
     agents: Mapping[str, str | type],
