@@ -11,7 +11,7 @@ from unspoken.environment.world.collision_game import CollisionGame
 from unspoken.launch.experiments.study import Point
 from unspoken.launch.experiments.sweep import point_text
 from unspoken.launch.formatting import arms_text, problem_text
-from unspoken.launch.replay.steps import Step
+from unspoken.launch.replay.steps import Step, senders, surprising
 from unspoken.protocol.arrays import Floats
 from unspoken.protocol.joint_arms import JointArms
 from unspoken.protocol.problems import PROBLEMS
@@ -68,11 +68,8 @@ class Scene:
         else:
             cells = step.action
             intended = [None if None in one.intention else self._joint.join(one.intention) for one in steps]  # type: ignore[arg-type]
-            upset = [
-                p for p, arm in enumerate(step.played) if any(one.intention[p] not in (None, arm) for one in steps)
-            ]
+            upset = surprising(step.played, [one.intention for one in steps])
         signalling = [player for player, one in enumerate(steps) if one.signals]
-        deviators = [player for player in signalling if player in upset] or signalling
         trouble = "collision" if self._collisions else "miscoordination"
         frame = {
             "round": round,
@@ -84,7 +81,7 @@ class Scene:
             "gap": float(f"{game.gaps(self.means, states, actions)[0]:.3g}"),
             "regret": float(f"{regret:.5g}"),
             "event": "" if not upset else "signal" if signalling else trouble,
-            "who": deviators if upset and signalling else upset * self._collisions,
+            "who": senders(signalling, upset) if upset and signalling else upset * self._collisions,
         }
         if frame["event"] == "signal" and not self._collisions:  # the cell that a signal spoils is what it is about
             frame["about"] = [cell for one, cell in zip(steps, intended, strict=True) if not one.signals]

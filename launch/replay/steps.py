@@ -1,6 +1,6 @@
 """One round of a trial with all that happened in it, from a match or from the record alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from unspoken.environment.draws import Draws
@@ -23,6 +23,16 @@ class Step(NamedTuple):
 
     def stating_only_the_arm_of(self, player: int) -> "Step":
         return self._replace(intention=tuple(arm if own == player else None for own, arm in enumerate(self.played)))
+
+
+def surprising(played: Sequence[int], intentions: Sequence[Sequence[int | None]]) -> list[int]:
+    """The players whose arm was not the one that somebody's intention stated."""
+    return [player for player, arm in enumerate(played) if any(arms[player] not in (None, arm) for arms in intentions)]
+
+
+def senders(signalling: list[int], upset: list[int]) -> list[int]:
+    """Whose signal a round was: of the players who meant one, those whose own arm made it, or else all."""
+    return [player for player in signalling if player in upset] or signalling
 
 
 def watched_steps(match: Match, round: int) -> list[Step]:

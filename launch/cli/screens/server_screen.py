@@ -18,6 +18,7 @@ from unspoken.launch.projector.pace import Pace
 from unspoken.launch.projector.standings import Standings
 from unspoken.launch.remote.server_socket import ServerSocket
 from unspoken.launch.remote.views import ServerView
+from unspoken.launch.replay.steps import senders, surprising
 from unspoken.launch.running.task import Task
 from unspoken.launch.storage.saved_run import load_run
 from unspoken.protocol.arrays import Floats
@@ -142,10 +143,7 @@ class ServerScreen(Screen, ServerView):
         assert self._task
         (state, played), players = match.played(index, round), range(match.game.players)
         intentions = [match.intention(player, index, round) for player in players]
-        deviators = [
-            player for player in players if any(arms[player] not in (None, played[player]) for arms in intentions)
-        ]
-        if not deviators:
+        if not (upset := surprising(played, intentions)):
             return None
         where = (
             f"trial {match.trials[index]}, " * (len(match.trials) > 1)
@@ -153,7 +151,7 @@ class ServerScreen(Screen, ServerView):
             + f", state {state}" * (match.game.states > 1)
         )
         if signalling := [player for player in players if match.signals(player, index, round)]:
-            who = [player for player in signalling if player in deviators] or signalling
+            who = senders(signalling, upset)
             names = f"player{'s' * (len(who) > 1)} {', '.join(map(str, who))}"
             return f"{where}: signal by {names}, so {arms_text(played)} was played"
         meant = " / ".join(map(arms_text, intentions))
